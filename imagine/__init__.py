@@ -1,0 +1,36 @@
+"""Imagined overhead views for vision-language models, and an evaluation of whether they help.
+
+The names in `__all__` are the public API. Everything in a submodule may change between releases.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from imagine.errors import ImagineError
+
+if TYPE_CHECKING:
+    from imagine.api.runs import compare, evaluate, import_run, open_run, rescore
+    from imagine.api.studies import study
+    from imagine.api.views import prepare, register_view, view
+
+__version__ = "0.1.0"
+__all__ = [
+    "ImagineError",
+    "compare",
+    "evaluate",
+    "import_run",
+    "open_run",
+    "prepare",
+    "register_view",
+    "rescore",
+    "study",
+    "view",
+]
+_MODULES = {"study": "studies", "prepare": "views", "register_view": "views", "view": "views"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported at first use, so that `imagine --help` stays quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'imagine' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"imagine.api.{_MODULES.get(name, 'runs')}"), name)

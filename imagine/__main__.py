@@ -1,0 +1,5 @@
+import sys
+
+from imagine.cli.main import main
+
+sys.exit(main())

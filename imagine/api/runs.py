@@ -1,0 +1,144 @@
+"""Runs: making, opening and comparing them."""
+
+import html
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from imagine.errors import ImagineError
+from imagine.evaluation import results as stored
+from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.importing import import_outputs
+from imagine.evaluation.runner import execute
+from imagine.evaluation.scoring import Line
+from imagine.report import summary
+from imagine.report.figures import write_figure
+from imagine.report.page import plot_url, write_report
+from imagine.settings import Settings
+from imagine.studies.contrast import contrast, disagreements
+
+if TYPE_CHECKING:
+    import pandas
+
+PathLike = str | os.PathLike[str]
+
+
+def settings_of(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in values.items()}
+
+
+class Answers:
+    """Several strategies' answers to the same questions."""
+
+    def __init__(self, arms: dict[str, list[Line]], metrics: dict[str, Any], notes: list[str]) -> None:
+        self._arms, self._notes = arms, notes
+        self.metrics = metrics
+        """What metrics.json holds."""
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """A row for each question and strategy, with the fields of predictions.jsonl, and `arm` for its label."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise ImagineError("A DataFrame needs pandas. Install it: pip install pandas") from error
+        return pandas.DataFrame([{"arm": name} | line for name, lines in self._arms.items() for line in lines])
+
+    def _headline(self) -> summary.Table:
+        return summary.headline(self.metrics["strategies"], self.metrics["comparisons"], self._notes)
+
+    def __repr__(self) -> str:
+        return "\n".join([self._headline().markdown(), *summary.verdicts(self.metrics), *self.metrics["controls"]])
+
+    def _repr_html_(self) -> str:
+        sentences = "".join(
+            f"<p>{html.escape(text)}</p>" for text in summary.verdicts(self.metrics) + self.metrics["controls"]
+        )
+        plot = (
+            f'<img src="{plot_url(self.metrics["comparisons"])}" alt="Differences">'
+            if self.metrics["comparisons"]
+            else ""
+        )
+        return self._headline().html() + sentences + plot
+
+
+class Run(Answers):
+    """A finished run."""
+
+    def __init__(self, results: stored.Results) -> None:
+        super().__init__(results.arms, results.metrics, summary.caveats(results))
+        self._results = results
+        self.folder: Path = results.folder
+
+    def figure(self, path: PathLike, questions: Iterable[str] = ()) -> Path:
+        """Writes the plot of differences, or else the questions with these ids, as PDF, PNG or SVG."""
+        write_figure(self._results, Path(path), list(questions))
+        return Path(path)
+
+
+class Comparison(Answers):
+    """Several runs, on the questions that they share."""
+
+    @property
+    def disagreements(self) -> list[dict[str, str]]:
+        table = disagreements(self._arms)
+        return [dict(zip(table.header, row, strict=True)) for row in table.rows]
+
+
+def publish(folder: RunFolder) -> stored.Results:
+    """Writes metrics.json and report.html. The folder must be locked."""
+    results = stored.read_results(folder)
+    stored.write_metrics(results)
+    write_report(results)
+    return results
+
+
+def run_to_results(settings: Settings) -> stored.Results:
+    published = []
+    execute(settings, lambda folder: published.append(publish(folder)))
+    return published[0]
+
+
+def reread(path: PathLike, coords: str | None, protocol: str | None) -> tuple[stored.Results, int]:
+    """Also returns how many predictions changed."""
+    Settings.build({key: value for key, value in {"coords": coords, "protocol": protocol}.items() if value})
+    folder = RunFolder(Path(path))
+    stored.arms_of(folder, folder.existing_record())
+    with folder.locked():
+        changed = stored.rescore(folder, coords, protocol)
+        return publish(folder), changed
+
+
+def imported(source: PathLike, out: PathLike) -> stored.Results:
+    folder = RunFolder(Path(out))
+    with folder.locked():
+        import_outputs(Path(source), folder)
+        return publish(folder)
+
+
+def evaluate(strategy: str | Iterable[str] = "depth-bev", **settings: Any) -> Run:
+    """Does what `imagine run` does. Each keyword is a setting, as `imagine settings` lists them."""
+    names = strategy if isinstance(strategy, str) else tuple(strategy)
+    return Run(run_to_results(Settings.build(settings_of(settings) | {"strategy": names})))
+
+
+def open_run(folder: PathLike) -> Run:
+    return Run(stored.read_results(RunFolder(Path(folder))))
+
+
+def rescore(folder: PathLike, *, coords: str | None = None, protocol: str | None = None) -> Run:
+    """Reads a run's stored replies again, without asking a model."""
+    return Run(reread(folder, coords, protocol)[0])
+
+
+def import_run(outputs: PathLike, out: PathLike) -> Run:
+    """Turns one model's outputs from CVSBench's own toolkit into a run."""
+    return Run(imported(outputs, out))
+
+
+def compare(*runs: Run | PathLike, baseline: str | None = None) -> Comparison:
+    """Every strategy of every run against the first, or against the `baseline`, written RUN:STRATEGY."""
+    if not runs:
+        raise ImagineError("Name at least one run to compare.")
+    found = contrast([run.folder if isinstance(run, Run) else Path(run) for run in runs], baseline)
+    return Comparison(found.arms, found.metrics, found.notes)

@@ -1,0 +1,95 @@
+"""The flags that several commands share. Each sets the setting of its name."""
+
+import argparse
+from typing import Any
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "strategy": {
+        "metavar": "S[,S...]",
+        "help": "views and a way of reasoning joined by +, such as depth-bev+notes+cot (default: depth-bev)",
+    },
+    "baseline": {"metavar": "S|none", "help": "also run, and compared with (default: plain)"},
+    "data": {"metavar": "town|cvsbench|PATH", "help": "the questions (default: town, which is synthetic)"},
+    "split": {"help": "test or train; the town also has tune and val"},
+    "tasks": {
+        "metavar": "T[,T...]",
+        "help": "g2s, s2g, grounding, view-arrow, view-image; fov/g2s narrows one to a subset",
+    },
+    "categories": {"metavar": "C[,C...]", "help": "as 'imagine check' lists them"},
+    "ids": {"metavar": "FILE", "help": "question ids, one to a line"},
+    "limit": {
+        "metavar": "N",
+        "help": "the first N questions of one seeded order (default: all; for the town 24)",
+    },
+    "skip_invalid": {
+        "action": "store_true",
+        "help": "leave out the rows that have problems, for every strategy",
+    },
+    "model": {"metavar": "auto|HUB_ID|DIR", "help": "with --base-url, the name that the server knows"},
+    "base_url": {"metavar": "URL", "help": "an OpenAI-compatible server, such as http://localhost:8000/v1"},
+    "api_key_env": {
+        "metavar": "NAME",
+        "help": "the environment variable that holds its key (default: OPENAI_API_KEY)",
+    },
+    "concurrency": {"metavar": "N", "help": "requests in flight (default: 8)"},
+    "rpm": {"metavar": "N", "help": "at most N requests a minute"},
+    "max_requests": {"metavar": "N", "help": "stop, resumably, after N requests"},
+    "protocol": {"metavar": "imagine|official", "help": "official follows CVSBench's own toolkit"},
+    "scoring": {
+        "metavar": "generate|likelihood",
+        "help": "likelihood scores each option of a local model under rotation",
+    },
+    "rotate_options": {"action": "store_true", "help": "ask each choice under every rotation of its options"},
+    "coords": {"metavar": "C", "help": "auto, pixel, norm1, norm100, norm1000 or norm1000_yx"},
+    "depth": {"metavar": "auto|builtin|HUB_ID|DIR", "help": "the depth model"},
+    "refiner": {
+        "metavar": "auto|none|builtin|HUB_ID|DIR",
+        "help": "the diffusion model that completes or restyles a view",
+    },
+    "camera": {
+        "metavar": "cvusa|equirect|pinhole|satellite|FILE.json",
+        "help": "by default from a file beside the image, or its shape",
+    },
+    "views_from": {
+        "metavar": "DIR",
+        "help": "views from 'imagine prepare', or pictures in the official toolkit's layout",
+    },
+    "yes": {"action": "store_true", "help": "agree to pay for generated pictures"},
+    "out": {"metavar": "DIR", "help": "the folder to write (default: below runs/, named after the settings)"},
+}
+QUESTIONS = ("data", "split", "tasks", "categories", "ids", "limit", "skip_invalid")
+MODEL = (
+    "model",
+    "base_url",
+    "api_key_env",
+    "concurrency",
+    "rpm",
+    "max_requests",
+    "protocol",
+    "scoring",
+    "rotate_options",
+    "coords",
+)
+VIEWS = ("depth", "refiner", "views_from", "yes")
+
+
+def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        parser.add_argument(f"--{name.replace('_', '-')}", default=None, **_FLAGS[name])
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="any other setting; 'imagine settings' lists them",
+    )
+    parser.set_defaults(flags=names)
+
+
+def chosen(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the user gave."""
+    from imagine.settings import assignments
+
+    return assignments(arguments.set) | {
+        name: value for name in arguments.flags if (value := getattr(arguments, name)) is not None
+    }

@@ -1,0 +1,20 @@
+"""List the settings that --set, study files and Python reach."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none."""
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from imagine.report.table import Table
+    from imagine.settings import Settings
+
+    def written(default: object) -> str:
+        if isinstance(default, tuple):
+            return ",".join(default)
+        return "" if default in (None, {}) else str(default).lower() if isinstance(default, bool) else str(default)
+
+    rows = [[name, written(field.default), field.description or ""] for name, field in Settings.model_fields.items()]
+    Table("Settings", ["key", "default", "meaning"], rows).print()

@@ -1,0 +1,44 @@
+"""Run a grid of models, strategies and settings, and write its tables."""
+
+import argparse
+
+from imagine.cli import flags
+from imagine.cli.outcome import exit_status, print_costs
+from imagine.terminal import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", metavar="FILE|NAME", help="a TOML file, or table2 to table6, imagination or ablation")
+    flags.add_flags(parser, *flags.QUESTIONS, *flags.MODEL, *flags.VIEWS, "out")
+    parser.add_argument(
+        "--tuned",
+        action="append",
+        default=[],
+        metavar="ROW=PATH",
+        help="the model of a row that needs a tuned one",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="say what would be asked, and ask nothing")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from imagine.api.studies import carry_out, tables_of
+    from imagine.report.summary import verdicts
+    from imagine.settings import assignments
+    from imagine.studies.definition import read_study
+    from imagine.studies.running import study_costs
+
+    study = read_study(arguments.study, flags.chosen(arguments), assignments(arguments.tuned, "--tuned"))
+    if arguments.dry_run:
+        print_costs(study_costs(study))
+        for cell in (cell for cell in study.cells if not cell.has_model):
+            say(f"'{cell.label}' has no tuned model, and would be left out (--tuned {cell.tuned}=PATH).")
+        return 0
+    outcome = carry_out(study)
+    for stem, table in tables_of(outcome).items():
+        if stem != "differences":
+            table.print()
+    say()
+    for sentence in verdicts(outcome.metrics) + outcome.metrics["controls"]:
+        say(sentence)
+    say(f"Tables (.md, .csv, .tex) and each run's report: {outcome.folder}")
+    return exit_status(outcome.metrics)

@@ -1,0 +1,26 @@
+"""Write synthetic scenes and questions in CVSBench's layout."""
+
+import argparse
+from pathlib import Path
+
+from imagine.errors import ImagineError
+from imagine.terminal import counted, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--scenes", type=int, default=10, metavar="N", help="of each subset (default: 10)")
+    parser.add_argument("--split", choices=("train", "tune", "val", "test"), default="test")
+    parser.add_argument("--subset", choices=("cvusa", "fov"), help="by default both")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from imagine.town.dataset import write_town
+
+    if arguments.scenes < 1:
+        raise ImagineError("--scenes must be at least 1.")
+    subsets = [arguments.subset] if arguments.subset else ["cvusa", "fov"]
+    write_town(arguments.out, arguments.split, arguments.scenes, subsets)
+    say(
+        f"{counted(arguments.scenes, 'synthetic scene')} of {' and '.join(subsets)}, split {arguments.split}: {arguments.out}"
+    )

@@ -1,0 +1,1 @@
+"""Benchmark readers: files in, questions and their truth out. Knows no model."""

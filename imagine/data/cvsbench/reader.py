@@ -1,0 +1,229 @@
+"""CVSBench's rows, in every shape that its own toolkit accepts."""
+
+import functools
+import os
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from imagine.data.cvsbench.finder import Finder, Ids, kind_of
+from imagine.data.cvsbench.layout import FILES, SUBSETS, category_of
+from imagine.data.options import read_gold_letter, read_options, split_inline
+from imagine.data.paths import tidy
+from imagine.data.question import Dataset, Item, Question, Shown, Truth
+from imagine.data.rows import (
+    BadRow,
+    Row,
+    first,
+    json_rows,
+    lower_keys,
+    question_text,
+    read_box,
+    read_rows,
+    required,
+    text_of,
+)
+
+SCENE_FIELDS = ("img_id", "sample_id", "sample", "id")
+IMAGE_FIELDS = {
+    "street": ("source_image", "street_path", "street", "image_path"),
+    "satellite": ("target_image", "sat_path", "satellite_path", "image_path"),
+}
+COMPOSITE_FIELDS = (
+    *("image_path", "image", "street_image", "street_path", "source_image", "target_image"),
+    *(
+        "level1_candidate_image",
+        "level1_image",
+        "candidate_image",
+        "satellite_image",
+        "sat_image",
+        "sat_path",
+    ),
+)
+BOXED_LEVEL = "3"
+
+
+@dataclass(frozen=True)
+class QuestionFile:
+    subset: str
+    task: str
+    path: str
+    split: str
+
+
+def list_files(root: Path) -> list[str]:
+    found: list[str] = []
+    visited = set()
+    for subset in SUBSETS:
+        for folder, subfolders, names in os.walk(root / subset, followlinks=True):
+            if (real := os.path.realpath(folder)) in visited:
+                subfolders.clear()
+                continue
+            visited.add(real)
+            prefix = Path(folder).relative_to(root).as_posix()
+            found += (f"{prefix}/{name}" for name in names)
+    return found
+
+
+def question_files(files: Iterable[str], split: str) -> list[QuestionFile]:
+    listed = {file.lower(): file for file in files}
+    return [
+        QuestionFile(subset, task, path, split)
+        for subset, task, stem in FILES
+        if (path := listed.get(f"{stem}_{split}.jsonl".lower()) or listed.get(f"{stem}_{split}.json".lower()))
+    ]
+
+
+def read_cvsbench(root: Path, files: Iterable[str], wanted: Iterable[QuestionFile]) -> Dataset:
+    dataset, finder = Dataset("cvsbench", root), Finder(files)
+    for file in wanted:
+        reader = _Reader(root, file, finder)
+        read_rows(dataset, root / file.path, json_rows(root / file.path), reader.questions_of)
+    return dataset
+
+
+class _Reader:
+    def __init__(self, root: Path, file: QuestionFile, finder: Finder) -> None:
+        self._file, self._finder = file, finder
+        self._shown = functools.cache(lambda path, kind: Shown(root / path, kind, file.subset))
+
+    def questions_of(self, row: Row, number: int) -> Iterator[Callable[[str, int], Item]]:
+        entries = first(row, "questions") or [{}]
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+            raise BadRow("its 'questions' is not a list of objects. Write it as [{\"question\": ...}].")
+        read = self._grounding if self._file.task == "grounding" else self._choice
+        for position, entry in enumerate(map(lower_keys, entries)):
+            fields = {**row, **{key: value for key, value in entry.items() if first(entry, key) is not None}}
+            view = text_of(fields, "view_id", "view")
+            view = str(int(view)) if view.isdecimal() and len(view) < 10 else view
+            ids = Ids(self._file.subset, text_of(fields, *SCENE_FIELDS), view or None)
+            index = text_of(entry, "q_index") or (str(position) if entry else text_of(row, "q_index") or "0")
+            level = f".L{text_of(fields, 'level')}" if self._file.task == "grounding" else ""
+            official_id = f"{ids.written or number}.{view or 'NA'}{level}.q{index}"
+            yield functools.partial(read, row, entry, fields, ids, official_id)
+
+    def _choice(self, row: Row, entry: Row, fields: Row, ids: Ids, official_id: str, file: str, line: int) -> Item:
+        task, text = self._file.task, question_text(fields)
+        if first(fields, "options") is not None:
+            options = read_options(fields["options"])
+        elif task.startswith("view-"):
+            options = dict.fromkeys("ABCD", "")
+        else:
+            text, options = split_inline(text)
+            options = options or read_options(required(fields, "options"))
+        gold = read_gold_letter(required(fields, "answer"), options)
+        hidden: tuple[Shown, ...] = ()
+        if task.startswith("view-"):
+            shown: tuple[Shown, ...] = (self._composite(entry, fields, ids),)
+        else:
+            kind, other = ("street", "satellite") if task == "g2s" else ("satellite", "street")
+            # An entry's own image overrides the row's, whichever field either is in.
+            shown = self._images(kind, entry if first(entry, *IMAGE_FIELDS[kind]) else fields, ids)
+            hidden = self._hidden(other, fields, ids)
+        group = f"{self._file.subset}/{task}"
+        question = Question(
+            id=f"{group}/{self._file.split}/{official_id}",
+            scene=self._scene(fields, ids, shown[0]),
+            task=task,
+            category=category_of(group, text_of(fields, "category_l1", "category", "category_l2"), options),
+            text=text,
+            images=shown,
+            options=options,
+            subset=self._file.subset,
+            sample=ids.sample,
+            view=ids.view,
+        )
+        return Item(question, Truth(gold, hidden), file, line, official_id)
+
+    def _grounding(self, row: Row, entry: Row, fields: Row, ids: Ids, official_id: str, file: str, line: int) -> Item:
+        stated = text_of(fields, "task").lower()
+        from_street = stated in ("ground2sat", "g2s") or (
+            stated not in ("sat2ground", "s2g") and "ground2sat" in self._file.path.lower()
+        )
+        source_kind, target_kind = ("street", "satellite") if from_street else ("satellite", "street")
+        level, source_box = text_of(fields, "level").upper().removeprefix("L"), None
+        if level == BOXED_LEVEL:
+            source = self._finder.boxed(source_kind, ids)
+            if source is None:
+                raise BadRow(
+                    f"the boxed image of '{ids.written}' is not in {ids.subset}/gs_grounding/bbox_images. Add it."
+                )
+            written_box = first(entry or row, "source_bbox", "bbox", "input_bbox") or first(row, "source_bbox")
+            source_box = read_box(written_box) if written_box else None
+        else:
+            source = self._find(source_kind, fields, ("source_image", "target_image"), ids)
+        target = self._find(target_kind, fields, ("target_image", "source_image"), ids)
+        gold = first(entry, "answer", "target_bbox") or required(row, "target_bbox", "gt_bbox", "answer_bbox", "answer")
+        hint, direction = text_of(fields, "region_hint"), "g2s" if from_street else "s2g"
+        shown = (self._shown(source, source_kind), self._shown(target, target_kind))
+        question = Question(
+            id=f"{self._file.subset}/grounding-{direction}/{self._file.split}/{official_id}",
+            scene=self._scene(fields, ids, shown[1]),
+            task="grounding",
+            category=f"grounding_{direction}",
+            text=question_text(fields) + (f"\nRegion hint: {hint}" if hint else ""),
+            images=shown,
+            kind="box",
+            subset=self._file.subset,
+            level=level or None,
+            source_box=source_box,
+            sample=ids.sample,
+            view=ids.view,
+        )
+        return Item(question, Truth(read_box(gold)), file, line, official_id)
+
+    def _scene(self, fields: Row, ids: Ids, image: Shown) -> str:
+        """A bare `id` may number the question, so the image's own place is trusted before it."""
+        if first(fields, *SCENE_FIELDS[:-1]) is not None or (image.kind == "composite" and ids.written):
+            return f"{ids.subset}/{ids.sample}"
+        in_own_folder = ids.subset == "fov" and image.path.parent.name.isdecimal()
+        name = image.path.parent.name if in_own_folder else image.path.stem.removeprefix("input").partition("_")[0]
+        return f"{ids.subset}/{name}"
+
+    def _images(self, kind: str, fields: Row, ids: Ids) -> tuple[Shown, ...]:
+        if (kind, ids.subset, ids.view) == ("street", "fov", "0") and (photos := self._finder.several_views(ids)):
+            return tuple(self._shown(photo, kind) for photo in photos)
+        path = self._find(kind, fields, IMAGE_FIELDS[kind], ids, arrow=self._file.task == "s2g")
+        return (self._shown(path, kind),)
+
+    def _hidden(self, kind: str, fields: Row, ids: Ids) -> tuple[Shown, ...]:
+        try:
+            return self._images(kind, {key: value for key, value in fields.items() if key != "image_path"}, ids)
+        except BadRow:
+            return ()
+
+    def _find(self, kind: str, fields: Row, names: tuple[str, ...], ids: Ids, arrow: bool = False) -> str:
+        """Never an image of the other kind, which would give the answer away."""
+        for written in filter(None, (first(fields, name) for name in names)):
+            found = self._finder.named(written, kind, ids)
+            if kind_of(found or tidy(written)) not in (kind, None):
+                continue
+            if found:
+                return found
+            if not self._agrees(tidy(written), ids):
+                break
+            if found := self._finder.by_ids(kind, ids, arrow):
+                return found
+            break
+        else:
+            if found := self._finder.by_ids(kind, ids, arrow):
+                return found
+            raise BadRow(f"names no {kind} image, and its ids lead to none. Give its path in '{names[0]}'.")
+        raise BadRow(f"the {kind} image '{str(written)[:200]}' is not in the dataset. Add it, or correct the path.")
+
+    @staticmethod
+    def _agrees(path: str, ids: Ids) -> bool:
+        """Whether the ids mean the same picture as a path that leads nowhere."""
+        same_view = ids.subset == "cvusa" or str(ids.view) in posixpath.basename(path)
+        return bool(ids.written) and ids.sample in path and same_view and ".." not in path
+
+    def _composite(self, entry: Row, fields: Row, ids: Ids) -> Shown:
+        home = self._file.path.rpartition("_")[0]
+        written = [value for row in (entry, fields) for name in COMPOSITE_FIELDS if (value := first(row, name))]
+        found = next(filter(None, (self._finder.composite_named(name, home) for name in written)), None)
+        found = found or self._finder.composite_by_ids(ids, home)
+        if found is None:
+            named = f"'{str(written[0])[:200]}'" if written else f"of sample {ids.written}, view {ids.view}"
+            raise BadRow(f"the composite {named} is not below fov/gs_view. Add it, or give its path in 'image_path'.")
+        return self._shown(found, "composite")

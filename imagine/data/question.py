@@ -1,0 +1,85 @@
+"""A question, and apart from it, its truth. Strategies and views are only ever handed the first."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from imagine.geometry.arrays import Box
+
+ImageKind = Literal["street", "satellite", "composite", "photo"]
+AnswerKind = Literal["choice", "box", "point"]
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    path: Path
+    kind: ImageKind
+    camera: str = "auto"
+    """What is known of its geometry: `cvusa`, `fov`, or `auto` for nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    id: str
+    scene: str
+    task: str
+    category: str
+    text: str
+    images: tuple[Shown, ...]
+    """A box or a point is asked for in the last."""
+    kind: AnswerKind = "choice"
+    options: dict[str, str] = field(default_factory=dict)
+    """By letter. The texts are empty where the options are drawn in the image."""
+    subset: str = ""
+    level: str | None = None
+    source_box: Box | None = None
+    """In the first image, and only where that image shows it."""
+    sample: str = ""
+    view: str | None = None
+    """The benchmark's own ids, by which ready-made pictures are filed."""
+
+    @property
+    def group(self) -> str:
+        return f"{self.subset}/{self.task}" if self.subset else self.task
+
+
+@dataclass(frozen=True, slots=True)
+class Truth:
+    answer: str | Box | bytes
+    """A letter, a box, or a PNG mask of the right points."""
+    hidden: tuple[Shown, ...] = ()
+    """The other view of the place, which the task withholds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    question: Question
+    truth: Truth
+    file: str
+    line: int
+    official_id: str | None = None
+    in_overall: bool = True
+    """Whether the benchmark counts it in its overall score."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+@dataclass
+class Dataset:
+    benchmark: str
+    root: Path
+    items: list[Item] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    fingerprint: dict[str, str] = field(default_factory=dict)
+    """What must not change under a stored run: mostly each question file's SHA-256."""
+    revision: str | None = None
+    synthetic: bool = False
+    image_hashes: dict[Path, str] = field(default_factory=dict)

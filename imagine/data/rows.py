@@ -1,0 +1,131 @@
+"""Rows of JSON Lines or a JSON array, each with its line number; and the fields within a row."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from imagine.data.question import Dataset, Item, Problem
+from imagine.errors import ImagineError
+from imagine.files import file_sha256
+from imagine.geometry.arrays import Box
+from imagine.text_files import read_text
+
+Row = Mapping[str, Any]
+_BETWEEN_ROWS = re.compile(r"[\s,\ufeff\x1a]*")
+
+
+class BadRow(ImagineError):
+    """One row cannot be used. The others can."""
+
+
+def json_rows(path: Path) -> Iterator[tuple[int, Row | BadRow]]:
+    """A row may span lines, as a pretty-printer leaves it. After a broken one, reading goes on at the next."""
+    text, decoder = read_text(path), json.JSONDecoder(strict=False)
+    if text.startswith("version https://git-lfs"):
+        raise ImagineError(f"{path}: is a Git LFS pointer, not the questions. Run 'git lfs pull' in its repository.")
+    opening = re.match(r"\s*\[(?=\s*[{\]])", text)
+    position, counted_to, line = opening.end() if opening else 0, 0, 1
+    while (position := _skip(text, position)) < len(text):
+        if opening and text[position] == "]":
+            position += 1
+            continue
+        line += text.count("\n", counted_to, position)
+        counted_to = position
+        try:
+            row, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "nested too deeply, or too long a number")
+            yield line, BadRow(f"is not valid JSON ({reason}). Correct or remove the row.")
+            position = _next_row(text, position)
+        else:
+            yield (
+                line,
+                lower_keys(row) if isinstance(row, dict) else BadRow("is not a JSON object. Remove it."),
+            )
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _BETWEEN_ROWS.match(text, position)
+    return gap.end() if gap else position
+
+
+def _next_row(text: str, position: int) -> int:
+    """The next line that is indented no further than the broken row, and does not close it."""
+    indent = min(position - text.rfind("\n", 0, position) - 1, 16)
+    found = re.compile(rf"\n[ \t]{{0,{indent}}}[^\s}}\]]").search(text, position)
+    return found.start() if found else len(text)
+
+
+def lower_keys(row: Row) -> dict[str, Any]:
+    return {str(key).strip().lower(): value for key, value in row.items()}
+
+
+def read_rows(
+    dataset: Dataset,
+    path: Path,
+    rows: Iterable[tuple[int, Row | BadRow]],
+    questions_of: Callable[[Row, int], Iterable[Callable[[str, int], Item]]],
+) -> None:
+    """Adds a file to the dataset. `questions_of` gives a row's readers, so that each question fails alone."""
+    name = path.relative_to(dataset.root).as_posix()
+    dataset.fingerprint[name] = file_sha256(path)
+    for number, (line, row) in enumerate(rows):
+        try:
+            if isinstance(row, BadRow):
+                raise row
+            readers = list(questions_of(row, number))
+        except BadRow as error:
+            dataset.problems.append(Problem(name, line, str(error)))
+            continue
+        for read in readers:
+            try:
+                dataset.items.append(read(name, line))
+            except BadRow as error:
+                dataset.problems.append(Problem(name, line, str(error)))
+
+
+def first(row: Row, *names: str) -> Any:
+    """The first of these fields that is not empty. 0 is a value."""
+    for name in names:
+        value = row.get(name)
+        if value not in (None, [], {}) and not (isinstance(value, str) and not value.strip()):
+            return value
+    return None
+
+
+def text_of(row: Row, *names: str) -> str:
+    value = first(row, *names)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip()
+
+
+def required(row: Row, *names: str) -> Any:
+    value = first(row, *names)
+    if value is None:
+        wanted = " or ".join(f"'{name}'" for name in names)
+        raise BadRow(f"has no {wanted}. Add it; the row's fields are: {', '.join(row)[:300]}.")
+    return value
+
+
+def question_text(row: Row) -> str:
+    text = required(row, "question")
+    if not isinstance(text, str):
+        raise BadRow("its 'question' is not text. Put it in quotes.")
+    return text.strip()
+
+
+def read_box(value: object) -> Box:
+    numbers = re.findall(r"-?\d+(?:\.\d+)?", value) if isinstance(value, str) else value
+    try:
+        if not isinstance(numbers, list):
+            raise TypeError
+        x1, y1, x2, y2 = (float(number) for number in numbers)
+    except (TypeError, ValueError, OverflowError):
+        raise BadRow(f"the box {str(value)[:80]} is not four numbers. Write it as [x1, y1, x2, y2].") from None
+    if not math.isfinite(x1 + y1 + x2 + y2) or x1 == x2 or y1 == y2:
+        raise BadRow(f"the box {value} has no area. Write it as [x1, y1, x2, y2].")
+    return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)

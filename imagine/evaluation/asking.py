@@ -1,0 +1,114 @@
+"""One job: its prompts go to the model, and the replies become a line of predictions."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+
+from imagine.data.question import Item
+from imagine.evaluation import protocols
+from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.plan import Plan
+from imagine.evaluation.scoring import Line, Reading, rotated, scored
+from imagine.files import digest
+from imagine.geometry.arrays import box_iou
+from imagine.strategies.prompt import Prompt, PromptBuilder
+from imagine.strategies.strategy import PLAIN, Strategy
+from imagine.views.view import View
+from imagine.vlm.model import Model, Reply, Request
+
+_REPLY_FIELDS = ("reply", "cut_off", "rotations", "option_scores", "reasoning", "temperature")
+
+
+class Asker:
+    def __init__(self, plan: Plan, folder: RunFolder, reading: Reading, known: Mapping[str, Line]) -> None:
+        """`known` holds other runs' lines by their `request`, which are not asked again."""
+        self._plan, self._folder, self._reading, self._known = plan, folder, reading, known
+        self._builder = PromptBuilder(
+            plan.texts, protocols.image_budgets(plan.settings), plan.coords, plan.model.family
+        )
+        self._answerer = digest(plan.answer_identity())
+
+    def line(self, model: Model, item: Item, strategy: Strategy, views: tuple[View, ...]) -> Line:
+        question, settings, reasons = item.question, self._plan.settings, strategy.reasoning != PLAIN
+        turns = [
+            replace(question, options=rotated(question.options, turn)[0]) for turn in range(self._plan.rotations(item))
+        ]
+        prompts = [self._builder.build(turn, strategy, views) for turn in turns]
+        cap, temperature = (
+            protocols.token_cap(settings, question.kind, reasons),
+            protocols.temperature(settings, reasons),
+        )
+        letters = tuple(question.options) if settings.scoring == "likelihood" else ()
+        # The images are stored first: a full disk should stop the run before a request, not after it.
+        line = self._described(item, strategy, views, prompts[0])
+        line["request"] = digest(self._answerer, prompts[0].text, line["images"], cap, temperature)
+        if known := self._known.get(line["request"]):
+            line |= {name: known[name] for name in _REPLY_FIELDS if name in known} | {"shared": True}
+        else:
+            line |= _replied(
+                model.answer([Request(prompt, cap, temperature, letters, reasons) for prompt in prompts]),
+                question.options,
+            )
+        return scored(line, self._reading, self._folder.path)
+
+    def _described(self, item: Item, strategy: Strategy, views: tuple[View, ...], prompt: Prompt) -> Line:
+        question, gold = item.question, item.truth.answer
+        if isinstance(gold, bytes):
+            gold = self._folder.keep(f"masks/{hashlib.sha256(gold).hexdigest()[:24]}.png", gold)
+        reasons = list(dict.fromkeys(view.unaided for view in views if view.unaided))
+        line: Line = {
+            "id": question.id,
+            "scene": question.scene,
+            "subset": question.subset,
+            "task": question.task,
+            "category": question.category,
+            "strategy": strategy.name,
+            "kind": question.kind,
+            "question": question.text,
+            "options": question.options,
+            "gold": gold,
+            "aided": any(not view.unaided for view in views),
+            "prompt": prompt.text,
+            "images": [self._folder.keep(f"images/{image.name}", image.content) for image in prompt.images],
+            "inputs": self._plan.inputs_digest(item),
+        }
+        optional = {
+            "level": question.level,
+            "official_id": item.official_id,
+            "unaided_reason": "; ".join(reasons),
+            "left_out_of_overall": not item.in_overall,
+            "view": {name: value for view in views for name, value in view.details.items()},
+        }
+        if prompt.frame:
+            optional |= {
+                "size": prompt.frame.size,
+                "seen_size": prompt.frame.seen_size,
+                "target_image": len(question.images),
+            }
+        if isinstance(gold, tuple) and (proposal := next((view.proposal for view in views if view.proposal), None)):
+            line |= {"proposal": proposal, "proposal_iou": box_iou(proposal, gold)}
+        return line | {name: value for name, value in optional.items() if value}
+
+
+def _replied(replies: list[Reply], options: dict[str, str]) -> Line:
+    first = replies[0]
+    fields: Line = {
+        "reply": first.text,
+        "cut_off": first.cut_off,
+        "prompt_tokens": sum(reply.prompt_tokens for reply in replies),
+        "completion_tokens": sum(reply.completion_tokens for reply in replies),
+        "seconds": round(sum(reply.seconds for reply in replies), 3),
+        **first.extras,
+    }
+    if failed := next((reply for reply in replies if reply.error is not None), None):
+        return fields | failed.extras | {"error": failed.error}
+    if first.log_probabilities:
+        # Every option has stood at every letter, so a liking for a letter cancels out in the mean.
+        totals = dict.fromkeys(options, 0.0)
+        for turn, reply in enumerate(replies):
+            for letter, origin in rotated(options, turn)[1].items():
+                totals[origin] += (reply.log_probabilities or {})[letter] / len(replies)
+        fields["option_scores"] = {letter: round(total, 5) for letter, total in totals.items()}
+    elif len(replies) > 1:
+        fields["rotations"] = [{"reply": reply.text, "cut_off": reply.cut_off} for reply in replies]
+    return fields

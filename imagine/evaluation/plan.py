@@ -1,0 +1,277 @@
+"""The first phase of a run: everything is settled and checked, and nothing is asked or written."""
+
+import importlib.metadata
+import platform
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from imagine import __version__
+from imagine.data.question import Item
+from imagine.errors import ImagineError
+from imagine.evaluation import protocols
+from imagine.evaluation.aids import Aids
+from imagine.evaluation.folder import Pair
+from imagine.evaluation.questions import Questions, find_questions, refuse_problems
+from imagine.evaluation.scoring import Line
+from imagine.files import digest
+from imagine.settings import Settings
+from imagine.strategies.strategy import Strategy, parse_strategy
+from imagine.strategies.texts import Texts, load_texts
+from imagine.terminal import counted, say
+from imagine.views.registry import VIEWS
+from imagine.vlm.address import public_url
+from imagine.vlm.choice import ModelChoice, choose_model
+
+# These change which questions are asked, or how fast, but never an answer.
+FREE_SETTINGS = {
+    *(
+        "strategy",
+        "baseline",
+        "tasks",
+        "categories",
+        "ids",
+        "limit",
+        "skip_invalid",
+        "follow_links",
+        "out",
+        "yes",
+    ),
+    *(
+        "api_key_env",
+        "concurrency",
+        "rpm",
+        "max_requests",
+        "retries",
+        "timeout_s",
+        "token_field",
+        "device",
+        "view_device",
+    ),
+}
+_ANSWER_SETTINGS = ("protocol", "scoring", "rotate_options", "max_tokens", "temperature", "request")
+_LIBRARIES = (
+    "torch",
+    "transformers",
+    "diffusers",
+    "timm",
+    "numpy",
+    "pillow",
+    "opencv-python-headless",
+    "openai",
+)
+_SECRET_FIELD = re.compile(r"key|secret|password|authorization|(?:^|_)token$", re.IGNORECASE)
+
+
+@dataclass
+class Plan:
+    settings: Settings
+    questions: Questions
+    strategies: list[Strategy]
+    baseline: str | None
+    texts: Texts
+    model: ModelChoice
+    aids: Aids
+
+    @property
+    def coords(self) -> str:
+        return protocols.coords_for(self.settings, self.model.family)
+
+    def jobs(self) -> list[tuple[Item, Strategy]]:
+        return [(item, strategy) for item in self.questions.items for strategy in self.strategies]
+
+    def rotations(self, item: Item) -> int:
+        """Options that are drawn in the image cannot be moved."""
+        rotates = self.settings.rotate_options or self.settings.scoring == "likelihood"
+        return len(item.question.options) if rotates and any(item.question.options.values()) else 1
+
+    def inputs_digest(self, item: Item) -> str:
+        question, hashes = item.question, self.questions.dataset.image_hashes
+        answer = item.truth.answer.hex() if isinstance(item.truth.answer, bytes) else item.truth.answer
+        return digest(question.text, question.options, answer, [hashes.get(image.path) for image in question.images])[
+            :12
+        ]
+
+    def answer_identity(self) -> dict[str, Any]:
+        """What decides the reply to a given prompt."""
+        chosen = {name: getattr(self.settings, name) for name in _ANSWER_SETTINGS}
+        return self.model.identity | chosen | {"request": _without_secrets(self.settings.request)}
+
+    def identity(self) -> dict[str, Any]:
+        """What this command's answers depend on. A stored run must agree wherever it has the same key."""
+        dataset, budgets = self.questions.dataset, protocols.image_budgets(self.settings)
+        identity = self.answer_identity() | {"benchmark": "town" if dataset.synthetic else dataset.benchmark}
+        identity["image budget (image_size)"] = {kind: asdict(budget) for kind, budget in budgets.items()}
+        identity |= {f"dataset {name}": value for name, value in dataset.fingerprint.items()}
+        identity["dataset"] = "town" if self.settings.data == "town" else _dataset_name(self.questions)
+        sections = {"layout", "answer"}
+        if any(item.question.kind != "choice" for item in self.questions.items):
+            identity["coords"] = self.coords
+            sections |= {"units", "aid"}
+        for strategy in self.strategies:
+            identity[f"prompt reasoning.{strategy.reasoning}"] = self.texts["reasoning"][strategy.reasoning]
+            sections |= {"captions"} if strategy.expects_aid else set()
+            if strategy.control == "wrong-scene":
+                identity["seed"] = self.settings.seed
+            for name in strategy.views:
+                identity |= self.aids.supply.identity(name)
+        return identity | {
+            f"prompt {section}.{key}": text for section in sorted(sections) for key, text in self.texts[section].items()
+        }
+
+    def record(self) -> dict[str, Any]:
+        dataset, choices = self.questions.dataset, self.aids.supply.choices()
+        resolved = {
+            "model": self.model.name,
+            "coords": self.coords,
+            "request": _without_secrets(self.settings.request),
+        }
+        resolved |= {name: choices[name].name for name in ("depth", "refiner") if name in choices}
+        resolved["base_url"] = self.settings.base_url and public_url(self.settings.base_url)
+        models = {"vlm": self.model.record} | {
+            name: choice.checkpoint.record() for name, choice in choices.items() if choice.checkpoint
+        }
+        if "depth" in choices:
+            models |= {name: getattr(self.aids.supply.studio, name).record() for name in ("builtin", "backbone")}
+        return {
+            "settings": self.settings.model_dump(mode="json") | resolved,
+            "strategies": [strategy.name for strategy in self.strategies],
+            "asked": [strategy.name for strategy in self.strategies],
+            "baseline": self.baseline,
+            "reading": {"protocol": self.settings.protocol, "coords": self.coords},
+            "models": models,
+            "dataset": {
+                "benchmark": dataset.benchmark,
+                "synthetic": dataset.synthetic,
+                "revision": dataset.revision,
+                "fingerprint": digest(dataset.fingerprint),
+                "skipped": [str(problem) for problem in dataset.problems],
+            },
+            "versions": {"imagine": __version__, "python": platform.python_version()} | _library_versions(),
+            "identity": self.identity(),
+        }
+
+    def pending(self, lines: dict[Pair, Line]) -> list[tuple[Item, Strategy]]:
+        """The unasked jobs, then the failed ones: those that always fail must not hold up the rest."""
+        statuses = [(job, lines.get((job[0].question.id, job[1].name), {}).get("status")) for job in self.jobs()]
+        return [job for wanted in (None, "failed") for job, status in statuses if status == wanted]
+
+    def announce(self) -> None:
+        items, dataset = self.questions.items, self.questions.dataset
+        source = "the synthetic town" if dataset.synthetic else self.settings.data
+        scenes = counted(len({item.question.scene for item in items}), "scene")
+        say(f"Data: {counted(len(items), 'question')} on {scenes} from {source}.")
+
+
+def _dataset_name(questions: Questions) -> str:
+    """CVSBench's files are compared one by one, so that a task can be added. Any other is its one file."""
+    dataset = questions.dataset
+    splits = sorted({name.rpartition("_")[2].partition(".")[0] for name in dataset.fingerprint if "/" in name})
+    return (
+        f"CVSBench layout, {' '.join(splits)} split"
+        if dataset.benchmark == "cvsbench"
+        else digest(list(dataset.fingerprint.values()))
+    )
+
+
+def _without_secrets(request: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: "[hidden]"
+        if _SECRET_FIELD.search(name)
+        else _without_secrets(value)
+        if isinstance(value, dict)
+        else value
+        for name, value in request.items()
+    }
+
+
+def _library_versions() -> dict[str, str]:
+    installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    return {name: found.version for name, found in installed.items() if found}
+
+
+def strategies_of(settings: Settings, texts: Texts) -> tuple[list[Strategy], str | None]:
+    """The baseline first, and its name."""
+    if not settings.strategy:
+        raise ImagineError("Name a strategy, as in --strategy depth-bev.")
+    compared = settings.baseline.strip().lower() != "none"
+    parsed = [
+        parse_strategy(name, VIEWS, texts["reasoning"])
+        for name in [settings.baseline] * compared + list(settings.strategy)
+    ]
+    return list({strategy.name: strategy for strategy in parsed}.values()), parsed[0].name if compared else None
+
+
+def default_out(settings: Settings) -> Path:
+    deciding = settings.model_dump(mode="json", exclude=FREE_SETTINGS)
+    deciding["base_url"] = settings.base_url and public_url(settings.base_url)
+    if settings.data not in ("town", "cvsbench"):
+        deciding["data"] = str(Path(settings.data).expanduser().resolve())
+    words = [
+        Path(deciding["data"]).stem,
+        Path(settings.model).name if settings.model != "auto" else "",
+        digest(deciding)[:8],
+    ]
+    return Path("runs") / re.sub(r"[^\w.-]+", "-", "-".join(filter(None, words)))
+
+
+def as_begun(settings: Settings, record: dict[str, Any] | None) -> Settings:
+    """A resumed run keeps the models that `auto` chose when it began."""
+    begun = record["settings"] if record else {}
+    kept = {
+        name: begun[name]
+        for name in ("model", "depth", "refiner")
+        if getattr(settings, name) == "auto" and name in begun
+    }
+    if settings.base_url:
+        kept.pop("model", None)
+    if kept := {name: value for name, value in kept.items() if value != "auto"}:
+        say(f"As when this run began: {', '.join(f'{name} {value}' for name, value in kept.items())}.")
+    return settings.model_copy(update=kept)
+
+
+def make_plan(settings: Settings, dry: bool = False) -> Plan:
+    """The cheapest checks come first, so that a slip of the keyboard costs no download."""
+    texts = load_texts(settings.prompts)
+    strategies, baseline = strategies_of(settings, texts)
+    if settings.base_url:
+        choose_model(settings)
+    questions = find_questions(settings, download_images=not dry)
+    refuse_problems(questions, settings)
+    aids = Aids(questions, settings)
+    return Plan(settings, questions, strategies, baseline, texts, choose_model(settings, download=not dry), aids)
+
+
+def refuse_differences(plan: Plan, folder: Path, record: dict[str, Any], lines: dict[Pair, Line]) -> None:
+    if record.get("imported"):
+        raise ImagineError(f"{folder} holds imported answers, which cannot be added to. Use another --out.")
+    old = record["identity"]
+    differences = [
+        f"{key} was {_brief(old[key])}, and is now {_brief(value)}"
+        for key, value in plan.identity().items()
+        if key in old and digest(old[key]) != digest(value)
+    ]
+    stored = {question_id: line["inputs"] for (question_id, _), line in lines.items() if line["status"] != "failed"}
+    # Images that a dry run has not downloaded cannot be compared.
+    hashed = plan.questions.dataset.image_hashes
+    changed = [
+        item
+        for item in plan.questions.items
+        if hashed and stored.get(item.question.id) not in (None, plan.inputs_digest(item))
+    ]
+    if changed and not differences:
+        files = ", ".join(image.path.name for image in changed[0].question.images)
+        differences.append(
+            f"the dataset's images or texts changed for {counted(len(changed), 'question')}, such as {changed[0].question.id} ({files})"
+        )
+    if differences:
+        listed = "".join(f"\n  {difference}" for difference in differences[:12])
+        raise ImagineError(
+            f"{folder} holds answers from other settings, which would be mixed with these:{listed}\nUse another --out."
+        )
+
+
+def _brief(value: object) -> str:
+    text = repr(value)
+    return text if len(text) < 200 else f"{text[:190]}..."

@@ -1,0 +1,110 @@
+"""From `--data` to a run's checked questions, in their order."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from imagine.data.benchmarks import read_dataset, read_hub_copy
+from imagine.data.checking import with_readable_images
+from imagine.data.cvsbench.download import HubCopy, hub_copy
+from imagine.data.cvsbench.layout import CATEGORIES, FILES
+from imagine.data.question import Dataset, Item
+from imagine.data.selection import Selection, alternating_tasks, read_ids, seeded_order
+from imagine.errors import ImagineError
+from imagine.files import cache_folder
+from imagine.settings import Settings
+from imagine.terminal import counted, warn
+
+TOWN_LIMIT = 24
+TOWN_TASKS = ("cvusa/g2s", "cvusa/s2g")
+TOWN_DONOR_SCENES = 4
+_PROBLEMS_SHOWN = 20
+_BARREN_SCENES = 60
+
+
+@dataclass
+class Questions:
+    dataset: Dataset
+    items: list[Item]
+    donors: list[Item]
+    """Where `wrong-scene` finds its views. It depends on neither the limit nor the categories."""
+    hub: HubCopy | None = None
+    checked: list[Item] = field(default_factory=list)
+    """The sound items before the limit."""
+
+
+def selection_of(settings: Settings) -> Selection:
+    tasks = tuple(task.lower() for task in settings.tasks)
+    selection = Selection(tasks, settings.categories, settings.ids, settings.limit, settings.seed)
+    if settings.data != "town":
+        return selection
+    return replace(selection, tasks=tasks or TOWN_TASKS, limit=settings.limit or (None if settings.ids else TOWN_LIMIT))
+
+
+def find_questions(settings: Settings, download_images: bool = True) -> Questions:
+    """Problems are listed in the dataset, not raised."""
+    selection = selection_of(settings)
+    if settings.data == "town":
+        return _from_town(settings, selection)
+    if settings.data == "cvsbench":
+        copy = hub_copy()
+        dataset = read_hub_copy(copy, settings.split, selection)
+        items = seeded_order(selection.filtered(dataset.items), selection.seed)[: selection.limit]
+        if download_images:
+            copy.fetch(image.path for item in items for image in item.question.images)
+            items = with_readable_images(dataset, items, settings.follow_links)
+        return Questions(dataset, items, dataset.items, copy, items)
+    dataset = read_dataset(Path(settings.data), settings.split, selection)
+    sound = with_readable_images(dataset, dataset.items, settings.follow_links)
+    chosen = selection.filtered(sound) if sound else []
+    return Questions(dataset, seeded_order(chosen, selection.seed)[: selection.limit], sound, checked=chosen)
+
+
+def _from_town(settings: Settings, selection: Selection) -> Questions:
+    """The town grows until it has enough questions. Its scenes are random already, so they are taken in order."""
+    from imagine.town.dataset import VERSION, scene_name, write_town
+
+    split, root = settings.split or "test", cache_folder() / "town" / f"v{VERSION}"
+    selection.refuse_absent_tasks((subset, task) for subset, task, _ in FILES)
+    subsets = sorted({subset for subset, task, _ in FILES if selection.wants_task(subset, task)})
+    scenes = TOWN_DONOR_SCENES
+    if selection.ids_file:
+        named = (name.rpartition("/")[2][1:7] for name in read_ids(Path(selection.ids_file)))
+        scenes = max([scenes, *(int(number) + 1 for number in named if number.isdecimal())])
+    while True:
+        write_town(root, split, scenes, subsets)
+        dataset = read_dataset(root, split, selection)
+        by_scene: dict[str, list[Item]] = {}
+        for item in sorted(dataset.items, key=lambda item: (item.question.sample, item.question.subset)):
+            if item.question.sample < scene_name(split, scenes):
+                by_scene.setdefault(item.question.scene, []).append(item)
+        ordered = [item for items in by_scene.values() for item in alternating_tasks(items)]
+        try:
+            chosen = selection.filtered(ordered)
+        except ImagineError:
+            # A rare category may only turn up in later scenes.
+            if selection.ids_file or not set(selection.categories) <= CATEGORIES or scenes > _BARREN_SCENES:
+                raise
+            chosen = []
+        if selection.ids_file or len(chosen) >= (selection.limit or 0):
+            break
+        scenes += max(1, min(((selection.limit or 0) - len(chosen)) * scenes // max(len(chosen), 1) // 2, scenes))
+    dataset.fingerprint = {"town": f"version {VERSION}"}
+    items = with_readable_images(dataset, chosen[: selection.limit], follow_links=False)
+    donors = [item for item in ordered if item.question.sample < scene_name(split, TOWN_DONOR_SCENES)]
+    return Questions(dataset, items, donors, checked=items)
+
+
+def refuse_problems(questions: Questions, settings: Settings) -> None:
+    problems = questions.dataset.problems
+    if problems and not settings.skip_invalid:
+        listed = "\n".join(f"  {problem}" for problem in problems[:_PROBLEMS_SHOWN])
+        rest = f"\n  ... 'imagine check {settings.data}' lists them all." * (len(problems) > _PROBLEMS_SHOWN)
+        raise ImagineError(
+            f"{questions.dataset.root} has {counted(len(problems), 'problem')}:\n{listed}{rest}\n"
+            "Mend them, or add --skip-invalid to leave those questions out for every strategy."
+        )
+    if problems:
+        listed = "".join(f"\n  {problem}" for problem in problems[:5])
+        warn(f"Skipped {counted(len(problems), 'invalid question')}, for every strategy; run.json lists them.{listed}")
+    if not questions.items:
+        raise ImagineError(f"{questions.dataset.root} has no questions to ask. Check --data, --tasks and --categories.")

@@ -1,0 +1,126 @@
+"""A finished run's lines and figures, from its folder alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from imagine.errors import ImagineError
+from imagine.evaluation.comparisons import Arms, compare, paired
+from imagine.evaluation.controls import against_wrong_scenes, read_controls
+from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.metrics import Figures, strategy_figures
+from imagine.evaluation.scoring import Line, Reading, scored
+from imagine.evaluation.statistics import FEWEST_SCENES
+from imagine.files import write_json
+from imagine.strategies.coordinates import convention_of
+from imagine.text_files import read_json_object
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Path
+    record: dict[str, Any]
+    arms: dict[str, list[Line]]
+    """Each strategy's lines, in the questions' order."""
+    metrics: Figures
+
+
+def arms_of(folder: RunFolder, record: dict[str, Any]) -> dict[str, list[Line]]:
+    """The latest command's strategies, and earlier ones that have answered all of its questions."""
+    ids, lines = folder.question_ids(), folder.lines()
+    arms = {
+        name: [lines[key] for question in ids if (key := (question, name)) in lines] for name in record["strategies"]
+    }
+    if record.get("imported"):
+        return arms
+    if short := [name for name in record["asked"] if len(arms[name]) < len(ids)]:
+        raise ImagineError(
+            f"{folder.path} is unfinished: {short[0]} has {len(arms[short[0]])} of {len(ids)} answers. Repeat its command first."
+        )
+    return {
+        name: arm
+        for name, arm in sorted(arms.items(), key=lambda pair: pair[0] != record["baseline"])
+        if len(arm) == len(ids)
+    }
+
+
+def summarise(arms: Arms, baseline: str | None, seed: int) -> Figures:
+    comparisons = compare(arms, {name: baseline for name in arms if name != baseline} if baseline else {}, seed)
+    direct = against_wrong_scenes(arms, seed)
+    return {
+        "strategies": {name: strategy_figures(lines) for name, lines in arms.items()},
+        "comparisons": comparisons,
+        "against_wrong_scene": direct,
+        "controls": read_controls(comparisons, direct),
+    }
+
+
+def read_results(folder: RunFolder) -> Results:
+    record = folder.existing_record()
+    arms, baseline = arms_of(folder, record), record["baseline"]
+    metrics = summarise(arms, baseline, record["settings"].get("seed", 0))
+    metrics |= {
+        "synthetic": record["dataset"]["synthetic"],
+        "skipped_invalid": len(record["dataset"]["skipped"]),
+    }
+    if (folder.path / "fidelity.json").exists():
+        stored = read_json_object(folder.path / "fidelity.json")
+        metrics["fidelity"] = {
+            name: _fidelity(scenes, arms[name], arms.get(baseline, []))
+            for name, scenes in stored.items()
+            if name in arms
+        }
+    return Results(folder.path, record, arms, metrics)
+
+
+def write_metrics(results: Results) -> None:
+    write_json(results.folder / "metrics.json", results.metrics)
+
+
+def _fidelity(scenes: dict[str, dict[str, float]], lines: list[Line], baseline: list[Line]) -> Figures:
+    """The views' mean scores, and whether the truer half of the scenes gains more."""
+    result: Figures = {
+        "scenes": len(scenes),
+        "correlation": fmean(scores["correlation"] for scores in scenes.values()),
+    }
+    if all("rank" in scores for scores in scenes.values()):
+        ranks = [scores["rank"] for scores in scenes.values()]
+        result |= {
+            "similarity": fmean(s["similarity"] for s in scenes.values()),
+            "median_rank": median(ranks),
+            "own_tile_first": ranks.count(1) / len(ranks),
+        }
+    gains: dict[str, list[float]] = {}
+    for new, old in paired(lines, baseline):
+        if new["scene"] in scenes and new["task"] == "g2s":
+            gains.setdefault(new["scene"], []).append(new["score"] - old["score"])
+    order = sorted(gains, key=lambda scene: scenes[scene]["correlation"])
+    if len(order) > 1:
+        for name, half in (
+            ("gain_less_true_half", order[: len(order) // 2]),
+            ("gain_truer_half", order[len(order) // 2 :]),
+        ):
+            result[name] = fmean(gain for scene in half for gain in gains[scene])
+    means = [fmean(gains[scene]) for scene in order]
+    if len(order) >= FEWEST_SCENES and len(set(means)) > 1:
+        from scipy.stats import spearmanr
+
+        trend = spearmanr(range(len(order)), means)
+        result |= {"gain_rank_correlation": float(trend.statistic), "gain_rank_p": float(trend.pvalue)}
+    return result
+
+
+def rescore(folder: RunFolder, coords: str | None, protocol: str | None) -> int:
+    """Reads the stored replies again, and returns how many predictions changed. The folder must be locked."""
+
+    record, lines = folder.existing_record(), folder.lines()
+    coords = convention_of(record["settings"]["model"]) if coords == "auto" else coords
+    record["reading"] = {
+        "protocol": protocol or record["reading"]["protocol"],
+        "coords": coords or record["reading"]["coords"],
+    }
+    again = [scored(line, Reading(**record["reading"]), folder.path) for line in lines.values()]
+    folder.rewrite(again)
+    folder.write_record(record)
+    return sum(new["prediction"] != old["prediction"] for new, old in zip(again, lines.values(), strict=True))

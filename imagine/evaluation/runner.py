@@ -1,0 +1,193 @@
+"""A run's phases: plan, imagine, answer, score."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from imagine.data.question import Item
+from imagine.errors import Unfinished
+from imagine.evaluation.asking import Asker
+from imagine.evaluation.fidelity import write_fidelity
+from imagine.evaluation.folder import Pair, RunFolder
+from imagine.evaluation.plan import Plan, as_begun, default_out, make_plan, refuse_differences
+from imagine.evaluation.scoring import Line, Reading
+from imagine.evaluation.watch import Watch
+from imagine.evaluation.workers import work_through
+from imagine.settings import Settings
+from imagine.strategies.strategy import Strategy
+from imagine.terminal import counted, progress, say
+from imagine.views.view import View
+from imagine.vlm.model import Halt, Model, Reply, Request
+
+Job = tuple[Item, Strategy]
+
+
+@dataclass(frozen=True)
+class Cost:
+    questions: int
+    scenes: int
+    requests: int
+    images: int
+    """Shown in those requests, before any view."""
+    views: int
+    paid_images: int
+    answered: int
+    folder: Path
+
+
+def folder_of(settings: Settings) -> RunFolder:
+    return RunFolder(Path(settings.out).expanduser() if settings.out else default_out(settings))
+
+
+def _answers(lines: dict[Pair, Line]) -> bool:
+    return any(line["status"] != "failed" for line in lines.values())
+
+
+def dry_plan(settings: Settings) -> tuple[Plan, list[Job]]:
+    """The jobs that the command would ask. No model is downloaded or loaded, and no run folder is made."""
+    folder = folder_of(settings)
+    plan = make_plan(as_begun(settings, folder.record()), dry=True)
+    return plan, plan.pending(folder.lines())
+
+
+def cost_of(plan: Plan, jobs: list[Job]) -> Cost:
+    needs = [need for job in jobs for need in plan.aids.needs(*job)]
+    items, shown = (
+        plan.questions.items,
+        [(item, plan.rotations(item)) for item, strategy in jobs if strategy.control != "blind"],
+    )
+    paid = {question.images for name, question in needs if name == "nanobanana-live"}
+    return Cost(
+        questions=len(items),
+        scenes=len({item.question.scene for item in items}),
+        requests=sum(plan.rotations(item) for item, _ in jobs),
+        images=sum(len(item.question.images) * turns for item, turns in shown),
+        views=len({(name, question.images, question.source_box) for name, question in needs}),
+        paid_images=len(paid) if plan.questions.hub else len(plan.aids.supply.paid_orders(needs)),
+        answered=len(plan.jobs()) - len(jobs),
+        folder=folder_of(plan.settings).path,
+    )
+
+
+def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Mapping[str, Line] | None = None) -> Path:
+    """`finish` writes the results, while the folder is still locked."""
+    folder = folder_of(settings)
+    with contextlib.ExitStack() as held:
+        # A folder is made only once there is something to put in it; but one in use is refused at once.
+        existed = folder.path.exists()
+        if existed:
+            held.enter_context(folder.locked())
+        plan = make_plan(as_begun(settings, folder.record() if _answers(folder.lines()) else None))
+        plan.announce()
+        record = plan.record()
+        if not existed:
+            plan.aids.supply.agree_to_costs(need for job in plan.jobs() for need in plan.aids.needs(*job))
+            held.enter_context(folder.locked())
+        jobs = _resume(plan, folder, record)
+        if existed:
+            plan.aids.supply.agree_to_costs(need for job in jobs for need in plan.aids.needs(*job))
+        folder.discard_results()
+        folder.write_record(record, [item.question.id for item in plan.questions.items])
+        try:
+            _imagine_and_answer(plan, folder, jobs, Reading(**record["reading"]), known or {})
+        except Halt as halt:
+            lines = folder.lines()
+            if halt.misconfigured and len(plan.pending(lines)) == len(jobs):
+                raise
+            if unasked := sum((item.question.id, strategy.name) not in lines for item, strategy in jobs):
+                raise Unfinished(
+                    f"{halt}\n{counted(unasked, 'answer')} still to go; the rest are in {folder.path}. Repeat the command to go on."
+                ) from halt
+            say(str(halt))
+        except OSError as error:
+            raise Unfinished(
+                f"{error.filename or folder.path}: {error.strerror}. Put that right, then repeat the command: it goes on where it stopped."
+            ) from error
+        finally:
+            folder.stop_appending()
+        write_fidelity(plan, folder)
+        finish(folder)
+    return folder.path
+
+
+def _resume(plan: Plan, folder: RunFolder, record: dict[str, Any]) -> list[Job]:
+    """Brings what the folder knows into the `record`, and returns the jobs that are left."""
+    old, lines = folder.record(), folder.lines()
+    if old and _answers(lines):
+        refuse_differences(plan, folder.path, old, lines)
+        for key in ("identity", "models"):
+            record[key] = old[key] | record[key]
+        settled = {
+            name: old["settings"][name]
+            for name in ("depth", "refiner")
+            if name not in plan.aids.supply.choices() and name in old["identity"]
+        }
+        record["settings"] = record["settings"] | settled
+        record["strategies"] = list(
+            dict.fromkeys([*old["strategies"], *(strategy.name for strategy in plan.strategies)])
+        )
+        # A rescored run goes on being read as it was rescored.
+        record["reading"] = old["reading"] | ({} if "coords" in old["identity"] else {"coords": plan.coords})
+    elif lines:
+        folder.rewrite([])
+        lines = {}
+    folder.mend()
+    jobs = plan.pending(lines)
+    if done := len(plan.jobs()) - len(jobs):
+        say(f"Resuming {folder.path}: {counted(done, 'answer')} stored, {len(jobs):,} to go.")
+    return jobs
+
+
+class _OnDemand:
+    """A model that is loaded by its first request, so that answers which are all shared load none."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.concurrency = 1 if plan.model.is_local else plan.settings.concurrency
+        self._load = functools.cache(plan.model.load)
+        if not plan.model.is_local:
+            self._load()
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        return self._load().answer(requests)
+
+
+def _imagine_and_answer(
+    plan: Plan, folder: RunFolder, jobs: list[Job], reading: Reading, known: Mapping[str, Line]
+) -> None:
+    model: Model = _OnDemand(plan)
+    asker, watch, watching = (
+        Asker(plan, folder, reading, known),
+        Watch(reading, folder.path),
+        threading.Lock(),
+    )
+
+    def ask(job: Job, views: tuple[View, ...]) -> None:
+        line = asker.line(model, *job, views)
+        folder.append(line)
+        with watching:
+            watch.see(line)
+
+    aided = [job for job in jobs if job[1].expects_aid]
+    if aided and not plan.model.is_local:
+        # One real question first: a wrong key should show now, not after a night of imagining.
+        ask(jobs[0], plan.aids.views(*jobs[0]))
+        jobs = jobs[1:]
+    views: dict[Pair, tuple[View, ...]] = {}
+    with progress("Imagining", len(aided)) as advance:
+        for item, strategy in aided:
+            views[item.question.id, strategy.name] = plan.aids.views(item, strategy)
+            advance()
+    plan.aids.supply.release_models()
+
+    with progress("Answering", len(jobs)) as advance:
+
+        def work(job: Job) -> None:
+            ask(job, views.get((job[0].question.id, job[1].name), ()))
+            advance()
+
+        work_through(jobs, work, model.concurrency)
+    watch.finish()

@@ -1,0 +1,111 @@
+"""Completing a scene: what a layout model is given, and how its answer goes back into the scene."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from imagine.geometry.arrays import Array, Colour, bearing_of, range_of, unit
+from imagine.geometry.cameras import Pinhole
+from imagine.geometry.grid import Grid
+from imagine.geometry.labels import UNKNOWN, Label
+from imagine.geometry.rasters import blurred_fill, median_colour
+from imagine.geometry.scene import PHOTO_GRID, Evidence, Scene, Solid
+from imagine.geometry.tile_recovery import crowns, rectangle_of
+
+LAYOUT_GRID = PHOTO_GRID.resized(96)
+LAYOUT_LABELS = (Label.ROAD, Label.GROUND, Label.BUILDING, Label.VEGETATION)
+_SEEN_SHELL_M = 2.7
+_SMALLEST_BUILDING_M2 = 45
+_USUAL_COLOURS: dict[int, Colour] = {
+    Label.ROAD: (140, 138, 136),
+    Label.GROUND: (108, 120, 78),
+    Label.VEGETATION: (58, 80, 46),
+}
+
+
+def plain_layout(scene: Scene) -> Array:
+    """On LAYOUT_GRID, with the road showing in place of vehicles."""
+    return replace(scene, solids=tuple(s for s in scene.solids if s.kind != "vehicle")).layout(LAYOUT_GRID)
+
+
+def seen_cells(scene: Scene) -> Array:
+    """The ground in sight, and the shell of each solid that faces the camera. Their backs are only assumed."""
+    centres_m = LAYOUT_GRID.cell_centres_m()
+    solid = np.isin(plain_layout(scene), [Label.BUILDING, Label.VEGETATION])
+    in_front = solid[LAYOUT_GRID.cells(centres_m - unit(centres_m) * _SEEN_SHELL_M)]
+    return (scene.evidence[scene.grid.cells(centres_m)] == Evidence.SEEN) | (solid & ~in_front)
+
+
+def field_of_view(scene: Scene, grid: Grid) -> Array:
+    half_deg = scene.camera.fov_deg / 2 if isinstance(scene.camera, Pinhole) else 180
+    return np.abs(bearing_of(grid.cell_centres_m())) <= half_deg
+
+
+def condition(layout: Array, seen: Array, in_view: Array) -> Array:
+    """(CONDITION_CHANNELS, size, size): the labels, what was seen of them, where the camera looked, and where it is."""
+    centres_m = LAYOUT_GRID.cell_centres_m()
+    place = [*np.moveaxis(centres_m / 64, -1, 0), np.exp(-range_of(centres_m) / 20)]
+    return np.stack([*((layout == label) for label in LAYOUT_LABELS), seen, in_view, *place], dtype=np.float32)
+
+
+CONDITION_CHANNELS = len(LAYOUT_LABELS) + 5
+
+
+def completed(scene: Scene, shares: Array) -> Scene:
+    """`shares` (size, size, LAYOUT_LABELS) fills the unknown cells. Nothing that was seen changes."""
+    grid = scene.grid
+    smooth = cv2.GaussianBlur(shares.astype(np.float32), (0, 0), 0.6)
+    fine = cv2.resize(smooth, (grid.size, grid.size), interpolation=cv2.INTER_CUBIC)
+    dreamt = np.array(LAYOUT_LABELS, dtype=np.uint8)[fine.argmax(axis=-1)]
+    unknown = scene.evidence == Evidence.UNKNOWN
+    labels = np.where(unknown, np.where(dreamt == Label.ROAD, Label.ROAD, Label.GROUND), scene.labels).astype(np.uint8)
+
+    colours = scene.colours.copy()
+    for label in (Label.ROAD, Label.GROUND):
+        known = scene.labels == label
+        usual = np.array(median_colour(scene.colours[known]) if known.sum() > 50 else _USUAL_COLOURS[label])
+        nearby = blurred_fill(scene.colours, known) if known.sum() > 50 else np.broadcast_to(usual, colours.shape)
+        colours[unknown & (labels == label)] = 0.4 * nearby[unknown & (labels == label)] + 0.6 * usual
+
+    free = unknown & (scene.layout(grid) == UNKNOWN) & (range_of(grid.cell_centres_m()) > 4)
+    solids = [
+        *_buildings(scene, free & (dreamt == Label.BUILDING)),
+        *_trees(scene, free & (dreamt == Label.VEGETATION)),
+    ]
+    evidence = np.where(unknown, Evidence.DREAMT, scene.evidence).astype(np.uint8)
+    added = tuple(replace(solid, dreamt=True, confidence=0.2, image_box=None) for solid in solids)
+    return replace(scene, colours=colours, labels=labels, evidence=evidence, solids=scene.solids + added)
+
+
+def _buildings(scene: Scene, mask: Array) -> list[Solid]:
+    cell_m = scene.grid.metres_per_pixel
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(5 / cell_m) | 1,) * 2)
+    count, pieces = cv2.connectedComponents(cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, disc))
+    seen = [solid for solid in scene.solids if solid.kind == "building"]
+    height_m = float(np.median([solid.height_m for solid in seen])) if seen else 6.0
+    solids = []
+    for piece in (part for number in range(1, count) for part in _compact_parts(pieces == number, scene.grid)):
+        if piece.sum() * cell_m**2 >= _SMALLEST_BUILDING_M2:
+            solids.append(Solid("building", rectangle_of(piece, scene.grid), round(0.8 * height_m, 1), None, 0))
+    return solids
+
+
+def _compact_parts(piece: Array, grid: Grid) -> list[Array]:
+    """A blob that no rectangle of a building's size fits is halved, until one does."""
+    rect = rectangle_of(piece, grid)
+    local_m = rect.to_local(grid.cell_centres_m()[piece])
+    fit = (np.abs(local_m) <= [rect.width_m / 2, rect.length_m / 2]).all(axis=1).mean()
+    if rect.length_m < 14 or (fit > 0.8 and rect.length_m < 36):
+        return [piece]
+    halves = [np.zeros_like(piece), np.zeros_like(piece)]
+    halves[0][piece], halves[1][piece] = local_m[:, 1] < -0.75, local_m[:, 1] > 0.75
+    return [part for half in halves if half.sum() > 8 for part in _compact_parts(half, grid)]
+
+
+def _trees(scene: Scene, mask: Array) -> list[Solid]:
+    seen = [solid for solid in scene.solids if solid.kind == "tree" and solid.colour]
+    colour = median_colour(np.array([tree.colour for tree in seen])) if seen else _USUAL_COLOURS[Label.VEGETATION]
+    height_m = float(np.median([tree.height_m for tree in seen])) if seen else 8.0
+    colours, heights_m = np.full((*mask.shape, 3), colour), np.full(mask.shape, height_m / 1.15)
+    return [tree for tree in crowns(mask, scene.grid, colours, heights_m) if tree.footprint.width_m > 2.6]

@@ -1,0 +1,114 @@
+"""Splitting a label's pixels into separate objects, and measuring one."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from imagine.geometry.arrays import Array, Box, range_of, towards, wrap_deg
+from imagine.geometry.box_fit import Silhouette
+from imagine.geometry.cameras import Panorama
+from imagine.geometry.cloud import Cloud
+from imagine.geometry.labels import Label, is_ground
+from imagine.geometry.percepts import Percept
+from imagine.geometry.rasters import nearest_fill
+
+_FRONT_SAMPLES = 24
+
+
+@dataclass(frozen=True)
+class Instance:
+    """An object's pixels in a percept."""
+
+    rows: Array
+    columns: Array
+
+    @property
+    def at(self) -> tuple[Array, Array]:
+        return self.rows, self.columns
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def where(self, keep: Array) -> "Instance":
+        return Instance(self.rows[keep], self.columns[keep])
+
+    def joined(self, other: "Instance") -> "Instance":
+        return Instance(np.concatenate([self.rows, other.rows]), np.concatenate([self.columns, other.columns]))
+
+    def unwrapped_columns(self, percept: Percept) -> Array:
+        """Its columns, running on past the right edge where it crosses a panorama's seam."""
+        width = percept.labels.shape[1]
+        used = np.unique(self.columns)
+        gaps = np.diff(used, append=used[0] + width)
+        first = used[(gaps.argmax() + 1) % len(used)] if isinstance(percept.camera, Panorama) else 0
+        return np.where(self.columns < first, self.columns + width, self.columns)
+
+    def box(self, percept: Percept) -> Box:
+        """In the photo's pixels."""
+        columns = self.unwrapped_columns(percept)
+        across, down = (
+            percept.camera.width / percept.labels.shape[1],
+            percept.camera.height / percept.labels.shape[0],
+        )
+        corners = np.array([columns.min(), self.rows.min(), columns.max() + 1, self.rows.max() + 1]) * (
+            [across, down] * 2
+        )
+        x1, y1, x2, y2 = (round(float(value), 1) for value in corners)
+        return x1, y1, x2, y2
+
+
+def split_instances(percept: Percept, cloud: Cloud, label: Label, smallest: int) -> list[Instance]:
+    """Cuts along outlines and jumps in range, then gives the cut pixels back to the nearest piece."""
+    mask = percept.labels == label
+    _, pieces = cv2.connectedComponents((mask & cloud.kept & ~percept.outline).astype(np.uint8), connectivity=4)
+    if isinstance(percept.camera, Panorama):
+        for row in np.flatnonzero((pieces[:, 0] > 0) & (pieces[:, -1] > 0)):
+            if pieces[row, 0] != pieces[row, -1]:
+                pieces[pieces == pieces[row, -1]] = pieces[row, 0]
+    pieces[np.bincount(pieces.ravel())[pieces] < smallest] = 0
+    close = cv2.dilate((pieces > 0).astype(np.uint8), np.ones((5, 5), dtype=np.uint8)) > 0
+    pieces = nearest_fill(pieces, pieces > 0) * (mask & close)
+    return [Instance(*np.nonzero(pieces == number)) for number in np.unique(pieces) if number]
+
+
+def middle_bearing_deg(instance: Instance, cloud: Cloud) -> float:
+    east, north = towards(cloud.bearing_deg[instance.at]).mean(axis=0)
+    return float(np.degrees(np.arctan2(east, north)))
+
+
+def front_of(instance: Instance, cloud: Cloud) -> Array:
+    """(points, 2), left to right. Walls are upright, so all pixels at one bearing vote on one range."""
+    steady = instance.where(cloud.kept[instance.at]) if cloud.kept[instance.at].any() else instance
+    middle_deg = middle_bearing_deg(steady, cloud)
+    offsets_deg, ranges_m = wrap_deg(cloud.bearing_deg[steady.at] - middle_deg), cloud.range_m[steady.at]
+    slices = ((offsets_deg - offsets_deg.min()) / (np.ptp(offsets_deg) + 1e-6) * _FRONT_SAMPLES).astype(int)
+    votes = [(offsets_deg[slices == s].mean(), np.median(ranges_m[slices == s])) for s in np.unique(slices)]
+    offsets_deg, ranges_m = np.array(votes).T
+    return towards(middle_deg + offsets_deg) * ranges_m[:, None]
+
+
+def silhouette_of(instance: Instance, percept: Percept, cloud: Cloud) -> Silhouette:
+    steady = instance.where(range_of(cloud.points_m[instance.at]) < 1000)
+    steady = steady if len(steady) else instance
+    middle_deg = middle_bearing_deg(steady, cloud)
+    offsets_deg = wrap_deg(cloud.bearing_deg[steady.at] - middle_deg)
+    left_deg, right_deg = np.percentile(offsets_deg, [0.3, 99.7])
+    width = percept.labels.shape[1]
+
+    def hidden(edge_deg: float, step: int) -> bool:
+        edge = steady.where(np.abs(offsets_deg - edge_deg) <= 0.06 * (right_deg - left_deg) + 0.2)
+        beyond = edge.columns + 4 * step
+        if not len(edge) or (not isinstance(percept.camera, Panorama) and (beyond.min() < 0 or beyond.max() >= width)):
+            return True
+        beside = (edge.rows, beyond % width)
+        nearer = (cloud.range_m[beside] < 0.95 * cloud.range_m[edge.at]) & ~is_ground(percept.labels[beside])
+        return bool(nearer.mean() > 0.5)
+
+    return Silhouette(middle_deg + left_deg, middle_deg + right_deg, hidden(left_deg, -1), hidden(right_deg, 1))
+
+
+def confidence_of(instance: Instance, percept: Percept) -> float:
+    """From 0 to 1: it grows with the pixels that show the object, and falls with their expected range error."""
+    support = 1 - np.exp(-np.sqrt(len(instance)) / 10)
+    return round(float(support * np.exp(-3 * np.median(percept.range_error[instance.at]).clip(0))), 2)

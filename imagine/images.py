@@ -1,0 +1,100 @@
+"""Reading image files as people have them, and encoding ours."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from imagine.errors import ImagineError
+from imagine.files import write_bytes
+from imagine.geometry.arrays import Array
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif")
+MAX_PIXELS = 160_000_000
+_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ImagineError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+def open_image(content: bytes, name: object) -> Image.Image:
+    """Reads the header alone."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(io.BytesIO(content))
+    except _DECODING_ERRORS as error:
+        raise _unreadable(content, name, error) from error
+    if image.width * image.height > MAX_PIXELS:
+        raise ImagineError(f"{name}: has over {MAX_PIXELS:,} pixels. Shrink it first.")
+    return image
+
+
+def is_turned(image: Image.Image) -> bool:
+    """Whether its EXIF data says that it is not stored upright."""
+    return image.format != "PNG" and image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+
+
+def decode(content: bytes, name: object) -> Image.Image:
+    """Upright 8-bit RGB, with transparency laid over white."""
+    image = open_image(content, name)
+    try:
+        image = ImageOps.exif_transpose(image) if is_turned(image) else image
+        if image.mode.startswith(("I", "F")):
+            levels = np.nan_to_num(np.asarray(image, dtype=np.float32))
+            white = 65535 if levels.max() > 255 else 255 if levels.max() > 1 else 1
+            image = Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return image.convert("RGB")
+    except _DECODING_ERRORS as error:
+        raise _unreadable(content, name, error) from error
+
+
+def load_rgb(path: Path) -> Array:
+    """(height, width, 3) uint8."""
+    return np.array(decode(read_file(path), path))
+
+
+def assert_readable(content: bytes, name: object) -> None:
+    """Reads the whole file, as cheaply as its format allows."""
+    image = open_image(content, name)
+    try:
+        if image.format == "PNG":
+            image.verify()
+        else:
+            image.draft("L", (1, 1))
+            image.load()
+    except _DECODING_ERRORS as error:
+        raise _unreadable(content, name, error) from error
+
+
+def encode(image: Array | Image.Image, suffix: str = ".png", quality: int = 92) -> bytes:
+    picture = image if isinstance(image, Image.Image) else Image.fromarray(image)
+    stored = io.BytesIO()
+    if suffix == ".png":
+        picture.save(stored, "PNG", compress_level=3)
+    else:
+        picture.save(stored, "JPEG", quality=quality)
+    return stored.getvalue()
+
+
+def save_image(path: Path, image: Array | Image.Image) -> None:
+    write_bytes(path, encode(image, path.suffix))
+
+
+def _unreadable(content: bytes, name: object, error: Exception) -> ImagineError:
+    if content.startswith(b"version https://git-lfs"):
+        return ImagineError(f"{name}: is a Git LFS pointer, not an image. Run 'git lfs pull' in its repository.")
+    if not content:
+        return ImagineError(f"{name}: is empty. Download or copy it again.")
+    if isinstance(error, Image.DecompressionBombError):
+        return ImagineError(f"{name}: has over {MAX_PIXELS:,} pixels. Shrink it first.")
+    if isinstance(error, UnidentifiedImageError):
+        return ImagineError(f"{name}: is not an image that can be read. Save it as JPEG, PNG, WebP or TIFF.")
+    return ImagineError(f"{name}: the image is damaged or cut short ({error}). Download or copy it again.")

@@ -1,0 +1,1 @@
+"""From a photo or a tile to depth and labels."""

@@ -1,0 +1,128 @@
+"""Depth from any transformers checkpoint, relative or metric. The built-in labels supply ground and sky."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from imagine.errors import ImagineError
+from imagine.geometry.arrays import Array, turned
+from imagine.geometry.cameras import Panorama, Pinhole, rays
+from imagine.geometry.disparity import FARTHEST_M, Disparity, metres_from_ground, metres_from_reference
+from imagine.geometry.labels import Label
+from imagine.geometry.percepts import Percept
+from imagine.weights.loading import loading
+
+Estimator = Callable[[Array], Array | Disparity]
+"""From a pinhole photo to metres along the optical axis, or to disparity, at any resolution."""
+_METRIC_FAMILIES = ("depth_pro", "glpn", "zoedepth", "tipsv2_dpt", "prompt_depth_anything")
+_FACES, _FACE_FOV_DEG, _FACE_WIDTH = 6, 90, 640
+
+
+def load_estimator(folder: Path, device: str) -> Estimator:
+    import torch
+    from transformers import AutoImageProcessor, AutoModelForDepthEstimation
+
+    with loading(folder, "a depth model"):
+        processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+        model = AutoModelForDepthEstimation.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
+    model = model.to(device).eval()
+    stated = getattr(model.config, "depth_estimation_type", None)
+    metric = stated == "metric" if stated else model.config.model_type in _METRIC_FAMILIES
+
+    @torch.no_grad()
+    def estimate(photo: Array) -> Array | Disparity:
+        outputs = model(**processor(images=photo, return_tensors="pt").to(device, model.dtype))
+        sizes = {"target_sizes": [photo.shape[:2]]}
+        if model.config.model_type == "zoedepth":
+            sizes["source_sizes"] = sizes["target_sizes"]
+        result = processor.post_process_depth_estimation(outputs, **sizes)[0]["predicted_depth"]
+        values = np.nan_to_num(result.float().cpu().numpy())
+        return values if metric else Disparity(values)
+
+    return estimate
+
+
+def with_depth_from(estimator: Estimator, photo: Array, percept: Percept) -> Percept:
+    camera = percept.own_camera
+    if isinstance(camera, Panorama):
+        depth_m = _round_panorama(estimator, photo, percept, camera)
+    else:
+        depth_m = _metres(estimator(_no_larger(photo)), camera, percept.labels, percept.depth_m)
+    if depth_m is None:
+        raise NoMetres("the depth model's output does not grow towards the camera, so no scale fits it")
+    return with_depth(percept, depth_m)
+
+
+def with_depth(percept: Percept, depth_m: Array) -> Percept:
+    """`depth_m` may have any resolution. The labels still say where the sky is."""
+    size = percept.labels.shape[::-1]
+    fitted = cv2.resize(np.minimum(depth_m, FARTHEST_M).astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return replace(percept, depth_m=np.where(percept.labels == Label.SKY, np.float32(np.inf), fitted))
+
+
+class NoMetres(ImagineError):
+    """A depth model's output cannot be turned into metres."""
+
+
+def _no_larger(photo: Array, longest: int = 1600) -> Array:
+    shrink = longest / max(photo.shape)
+    return cv2.resize(photo, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA) if shrink < 1 else photo
+
+
+def _metres(estimate: Array | Disparity, camera: Pinhole, labels: Array, builtin_m: Array) -> Array | None:
+    def fitted(values: Array) -> Array:
+        return cv2.resize(
+            values.astype(np.float32), (camera.width, camera.height), interpolation=cv2.INTER_NEAREST_EXACT
+        )
+
+    if not isinstance(estimate, Disparity):
+        return fitted(estimate).clip(0.1, FARTHEST_M)
+    disparity = Disparity(fitted(estimate.values))
+    from_ground = metres_from_ground(disparity, camera, labels)
+    return from_ground if from_ground is not None else metres_from_reference(disparity, builtin_m, labels)
+
+
+def _sample(image: Array, pixels: Array, interpolation: int, wrap: bool) -> Array:
+    spots = np.nan_to_num(pixels - 0.5, nan=-1).clip(-1, 30000).astype(np.float32)
+    spots[..., 1] = spots[..., 1].clip(0, len(image) - 1)
+    return cv2.remap(image, spots, None, interpolation, borderMode=cv2.BORDER_WRAP if wrap else cv2.BORDER_REPLICATE)
+
+
+def _round_panorama(estimator: Estimator, photo: Array, percept: Percept, own: Panorama) -> Array | None:
+    """These models know only pinhole photos, so they are shown overlapping ones, which are then blended."""
+    photo = _no_larger(photo, 2 * _FACES * _FACE_WIDTH // 3)
+    camera, focal = (
+        own.resized(*photo.shape[1::-1]),
+        _FACE_WIDTH / 2 / math.tan(math.radians(_FACE_FOV_DEG) / 2),
+    )
+    extents_deg = (own.horizon_row * own.deg_per_row, (own.height - own.horizon_row) * own.deg_per_row)
+    up, down = (round(focal * math.tan(math.radians(min(angle_deg, 42))) * 1.15) for angle_deg in extents_deg)
+    face = Pinhole(_FACE_WIDTH, up + down, focal, focal, _FACE_WIDTH / 2, up, own.height_m)
+    eye_m, face_rays, own_rays = np.array([0, 0, own.height_m], dtype=np.float32), rays(face), rays(own)
+    builtin_m = np.minimum(percept.depth_m, FARTHEST_M)
+    # Beyond the faces, towards the poles, the built-in depth stays.
+    weights = np.full(percept.labels.shape, 1e-4)
+    weighted_logs, fitted_faces = weights * np.log(builtin_m), 0
+    for heading_deg in np.arange(_FACES) * 360 / _FACES:
+        aims_m = turned(face_rays, heading_deg) + eye_m
+        in_percept = own.project(aims_m)
+        labels = _sample(percept.labels, in_percept, cv2.INTER_NEAREST, wrap=True)
+        reference_m = _sample(builtin_m, in_percept, cv2.INTER_NEAREST, wrap=True) * face.depth_per_distance(face_rays)
+        # Rows past the panorama's crop only repeat its edge, and must not count as ground.
+        labels[(in_percept[..., 1] < 0) | (in_percept[..., 1] > own.height)] = Label.CLUTTER
+        estimate = estimator(_sample(photo, camera.project(aims_m), cv2.INTER_CUBIC, wrap=True))
+        depth_m = _metres(estimate, face, labels, reference_m)
+        if depth_m is None:
+            continue
+        fitted_faces += 1
+        in_face = face.project(turned(own_rays, -heading_deg) + eye_m)
+        margins = np.nan_to_num(np.minimum(in_face, [face.width, face.height] - in_face)).clip(0)
+        weight = (margins[..., 0] / face.cx) ** 2 * np.minimum(margins[..., 1], 1)
+        distance_m = (np.minimum(depth_m, FARTHEST_M) / face.depth_per_distance(face_rays)).astype(np.float32)
+        weighted_logs += weight * np.log(_sample(distance_m, in_face, cv2.INTER_NEAREST, wrap=False))
+        weights += weight
+    return np.exp(weighted_logs / weights) if fitted_faces else None

@@ -1,0 +1,108 @@
+"""Rectangles drawn on an image in a pure colour, each with the label that was written beside it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from imagine.geometry.arrays import Array, Box, Colour, box_iou
+from imagine.geometry.rasters import median_colour
+
+_INK_HUES_DEG = {"red": 0, "orange": 33, "yellow": 60, "green": 120, "cyan": 180, "blue": 230, "magenta": 300}
+_SHORTEST_SIDE = 10
+
+
+@dataclass(frozen=True)
+class DrawnBox:
+    box: Box
+    colour: Colour
+    colour_name: str
+    label: Box | None = None
+    """Where its label is in the image. It is copied as a picture, so any writing carries over unread."""
+
+
+def find_boxes(image: Array) -> list[DrawnBox]:
+    hue, saturation, value = np.moveaxis(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2HSV), -1, 0)
+    found: list[DrawnBox] = []
+    # JPEG washes a thin line's colour out, so a fainter ink is tried after the pure one.
+    for least_chroma in (0.62, 0.36):
+        for name, ink_deg in _INK_HUES_DEG.items():
+            ink = (saturation * value > least_chroma) & (np.abs((hue - ink_deg + 180) % 360 - 180) < 22)
+            for box in _rectangles(ink):
+                if all(box_iou(box, other.box) < 0.6 and not _within(box, other.label) for other in found):
+                    x1, y1, x2, y2 = map(int, box)
+                    rim = np.concatenate(
+                        [image[[y1, y2 - 1], x1:x2].reshape(-1, 3), image[y1:y2, [x1, x2 - 1]].reshape(-1, 3)]
+                    )
+                    found.append(DrawnBox(box, median_colour(rim), name, _label_of(box, ink)))
+    return found
+
+
+def _within(box: Box, other: Box | None) -> bool:
+    return other is not None and box_iou(box, other) > 0.3
+
+
+def _runs(ink: Array) -> list[tuple[int, int, int]]:
+    """The row, start and end of each long horizontal run."""
+    steps = np.diff(np.pad(ink, ((0, 0), (1, 1))).astype(np.int8), axis=1)
+    (rows, starts), (_, ends) = np.nonzero(steps == 1), np.nonzero(steps == -1)
+    long = np.argsort(starts - ends, kind="stable")[:400]
+    return [(int(rows[i]), int(starts[i]), int(ends[i])) for i in long if ends[i] - starts[i] >= _SHORTEST_SIDE]
+
+
+def _rectangles(ink: Array) -> list[Box]:
+    """A bottom edge, two sides that rise from its ends, a top edge, and little ink inside."""
+    found: list[Box] = []
+    mended = cv2.morphologyEx(ink.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), dtype=np.uint8)) > 0
+    for bottom, left, right in sorted(_runs(mended), reverse=True):
+        sides = mended[: bottom + 1, left : left + 3].any(axis=1) & mended[: bottom + 1, right - 3 : right].any(axis=1)
+        highest = int(np.flatnonzero(~sides).max(initial=-1)) + 1
+        filled = mended[highest : bottom + 1, left:right].mean(axis=1)
+        hollow = np.flatnonzero(filled < 0.75)
+        if len(hollow) < _SHORTEST_SIDE // 2:
+            continue
+        tops = np.flatnonzero(filled[: hollow[-1]] > 0.9)
+        if not len(tops):
+            continue
+        stroke = len(filled) - 1 - hollow[-1]
+        top = highest + max(int(tops[-1]) - stroke + 1, 0)
+        inside = mended[top + stroke + 1 : bottom - stroke, left + stroke + 1 : right - stroke - 1]
+        box = (float(left), float(top), float(right), float(bottom + 1))
+        if (
+            inside.size > 16
+            and inside.mean() < 0.4
+            and stroke < 14
+            and all(box_iou(box, other) < 0.6 for other in found)
+        ):
+            found.append(box)
+    return found
+
+
+def _label_of(box: Box, ink: Array) -> Box | None:
+    """Writing, or a filled tag, in the box's colour and close to its top left corner."""
+    x1, y1, x2, y2 = map(int, box)
+    stroke = int(np.argmin(np.append(ink[(y1 + y2) // 2, x1:x2], False))) + 1
+    rest = ink.astype(np.uint8)
+    cv2.rectangle(
+        rest,
+        (x1 + stroke // 2, y1 + stroke // 2),
+        (x2 - 1 - stroke // 2, y2 - 1 - stroke // 2),
+        0,
+        stroke + 2,
+    )
+    words = cv2.morphologyEx(rest, cv2.MORPH_CLOSE, np.ones((3, 11), dtype=np.uint8))
+    _, _, stats, _ = cv2.connectedComponentsWithStats(words)
+    near = [
+        (
+            area,
+            (
+                float(max(left - 2, 0)),
+                float(max(top - 2, 0)),
+                float(left + width + 2),
+                float(top + height + 2),
+            ),
+        )
+        for left, top, width, height, area in stats[1:]
+        if 6 <= height <= 60 and area > 15 and x1 - 12 <= left <= (x1 + x2) / 2 and top - 14 <= y1 <= top + height + 14
+    ]
+    return max(near)[1] if near else None

@@ -1,0 +1,1 @@
+"""A run's results, for the terminal and the browser."""

@@ -1,0 +1,158 @@
+"""report.html: one page that opens from disk, with no network."""
+
+import base64
+import gzip
+import json
+from importlib import resources
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from imagine.evaluation.comparisons import change_of
+from imagine.evaluation.metrics import group_of
+from imagine.evaluation.results import Results
+from imagine.evaluation.scoring import Line
+from imagine.files import write_text
+from imagine.report import summary
+from imagine.report.figures import differences_plot
+
+_EMBEDDED_UP_TO_BYTES = 20_000_000
+_QUESTIONS_IN_A_CHUNK = 200
+_ASKED = ("id", "question", "options", "gold", "kind", "level", "size", "target_image")
+_ANSWERED = (
+    "reply",
+    "reasoning",
+    "prompt",
+    "images",
+    "prediction",
+    "proposal",
+    "score",
+    "status",
+    "error",
+    "unaided_reason",
+    "option_scores",
+)
+
+
+def _packed(value: object) -> str:
+    """Compressed, and in base64, which holds nothing that HTML could take for markup."""
+    return base64.b64encode(gzip.compress(json.dumps(value).encode(), compresslevel=4, mtime=0)).decode()
+
+
+def _outcome(line: Line | None, baseline: Line | None) -> str:
+    """One letter, for the gallery's filter: a capital if it differs from the baseline."""
+    if line is None:
+        return "-"
+    change = change_of(line, baseline) if baseline else None
+    if line["status"] != "ok":
+        letter = "x" if line["status"] == "failed" else "u"
+        return letter.upper() if change else letter
+    return {"fixed": "F", "broken": "B"}[change] if change else "r" if line["score"] >= 0.5 else "w"
+
+
+def _gallery(results: Results) -> tuple[str, list[str]]:
+    """A small index of all questions, and their details in chunks that are opened only when shown."""
+    arms = {name: {line["id"]: line for line in lines} for name, lines in results.arms.items()}
+    baseline = arms.get(results.record["baseline"], {})
+    questions = list({line["id"]: line for lines in results.arms.values() for line in lines}.values())
+    index = {
+        "strategies": list(arms),
+        "baseline": results.record["baseline"],
+        "chunk": _QUESTIONS_IN_A_CHUNK,
+        "rows": [
+            [
+                group_of(q),
+                q["category"],
+                "".join(_outcome(arm.get(q["id"]), baseline.get(q["id"])) for arm in arms.values()),
+            ]
+            for q in questions
+        ],
+    }
+
+    def details(question: Line) -> dict[str, Any]:
+        answers = [arm.get(question["id"]) for arm in arms.values()]
+        picked = [line and {key: line[key] for key in _ANSWERED if key in line} for line in answers]
+        return {key: question[key] for key in _ASKED if key in question} | {"answers": picked}
+
+    starts = range(0, len(questions), _QUESTIONS_IN_A_CHUNK)
+    return _packed(index), [
+        _packed([details(q) for q in questions[start : start + _QUESTIONS_IN_A_CHUNK]]) for start in starts
+    ]
+
+
+def _embedded_images(results: Results) -> dict[str, str]:
+    """A small run's images go into the page, so that it can be sent alone."""
+    names = {name for lines in results.arms.values() for line in lines for name in line["images"]}
+    paths = {
+        name: path
+        for name in sorted(names)
+        if (path := results.folder / name).parent.name == "images" and path.is_file()
+    }
+    if sum(path.stat().st_size for path in paths.values()) > _EMBEDDED_UP_TO_BYTES:
+        return {}
+    return {
+        name: f"data:image/{path.suffix[1:].replace('jpg', 'jpeg')};base64,{base64.b64encode(path.read_bytes()).decode()}"
+        for name, path in paths.items()
+    }
+
+
+def _asset(name: str) -> str:
+    return resources.files("imagine.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def plot_url(comparisons: list[dict[str, Any]]) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(differences_plot(comparisons, ".svg")).decode()
+
+
+def write_report(results: Results) -> None:
+    metrics, strategies = results.metrics, results.metrics["strategies"]
+    sections = {
+        "Verdict": [
+            summary.headline(strategies, metrics["comparisons"], []),
+            summary.differences(metrics["comparisons"]),
+            summary.differences(metrics["against_wrong_scene"], "Each view against its wrong-scene control, in points"),
+        ],
+        "Categories": [
+            summary.robustness(strategies),
+            summary.breakdown(strategies, "by_task", "By task, in percent"),
+            summary.breakdown(strategies, "by_category", "By category, in percent"),
+            summary.breakdown(strategies, "by_category_and_level", "By category and level, in percent"),
+            summary.grounding(strategies),
+        ],
+        "Coverage and cost": [
+            summary.shortfalls(strategies),
+            summary.fidelity(metrics),
+            summary.costs(strategies),
+        ],
+    }
+    index, chunks = _gallery(results)
+    first = max(results.arms.values(), key=len)
+    page = (
+        jinja2.Environment(autoescape=True)
+        .from_string(_asset("report.html"))
+        .render(
+            style=Markup(_asset("report.css")),
+            script=Markup(_asset("report.js")),
+            settings=results.record["settings"],
+            benchmark="the synthetic town" if metrics["synthetic"] else results.record["settings"]["data"],
+            questions=len(first),
+            scenes=len({line["scene"] for line in first}),
+            caveats=summary.caveats(results),
+            verdicts=summary.verdicts(metrics),
+            controls=metrics["controls"],
+            plot=plot_url(metrics["comparisons"]) if metrics["comparisons"] else None,
+            sections={
+                title: [Markup(table.html()) for table in tables if table.rows] for title, tables in sections.items()
+            },
+            confusions=[Markup(table.html()) for table in summary.confusions(strategies)],
+            record=json.dumps(
+                {key: results.record.get(key) for key in ("settings", "reading", "dataset", "versions")},
+                indent=2,
+            ),
+            index=index,
+            chunks=chunks,
+            images=_embedded_images(results),
+        )
+    )
+    write_text(results.folder / "report.html", page)

@@ -1,0 +1,1 @@
+"""From a question and its views to a prompt. Loads no model."""

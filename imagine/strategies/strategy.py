@@ -1,0 +1,47 @@
+"""A strategy as plain data: views, a way of reasoning and controls, joined by `+` in its name."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from imagine.errors import ImagineError, unknown_name
+
+PLAIN = "plain"
+CONTROLS = ("blind", "duplicate", "wrong-scene", "oracle")
+
+
+@dataclass(frozen=True)
+class Strategy:
+    name: str
+    views: tuple[str, ...] = ()
+    reasoning: str = PLAIN
+    control: str | None = None
+
+    @property
+    def expects_aid(self) -> bool:
+        return bool(self.views) or self.control in ("duplicate", "oracle")
+
+    @property
+    def treatment(self) -> str:
+        """Its name without its control."""
+        return "+".join(part for part in self.name.split("+") if part != self.control) or PLAIN
+
+
+def parse_strategy(written: str, views: Collection[str], ways_of_reasoning: Collection[str]) -> Strategy:
+    parts = list(dict.fromkeys(part.strip().lower() for part in written.split("+")))
+    for part in parts:
+        if part not in (known := [*ways_of_reasoning, *views, *CONTROLS]):
+            raise unknown_name("strategy", part, known)
+    name = "+".join(parts)
+    shown, reasonings, controls = (
+        [part for part in parts if part in kind] for kind in (views, ways_of_reasoning, CONTROLS)
+    )
+    for kind, found in (("ways of reasoning", reasonings), ("controls", controls)):
+        if len(found) > 1:
+            raise ImagineError(
+                f"The strategy '{name}' has two {kind}, {found[0]} and {found[1]}. Separate strategies with a comma."
+            )
+    if controls == ["wrong-scene"] and not shown:
+        raise ImagineError("wrong-scene needs a view to get wrong. Write it like depth-bev+wrong-scene.")
+    if controls == ["blind"] and shown:
+        raise ImagineError(f"blind shows nothing, so '{name}' cannot have a view. Separate strategies with a comma.")
+    return Strategy(name, tuple(shown), reasonings[0] if reasonings else PLAIN, controls[0] if controls else None)

@@ -1,0 +1,1 @@
+"""Studies: grids of models, strategies and settings, and comparisons between runs."""

@@ -1,0 +1,1 @@
+"""Procedural neighbourhoods with exact truth: the sample data and the training data."""

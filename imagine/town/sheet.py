@@ -1,0 +1,102 @@
+"""One scene's share of a dataset: its images, its rows and its truth."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from imagine.geometry.arrays import Array, Box, mask_box
+from imagine.geometry.cameras import Camera
+from imagine.town.naming import Sighting
+from imagine.town.photography import Sight, depth_of
+
+RED = (255, 0, 0)
+_GROUNDED_BUILDINGS = 2
+
+
+@dataclass
+class Sheet:
+    images: dict[str, Array] = field(default_factory=dict)
+    """By path in the dataset."""
+    rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """By question file, less its split."""
+    truth: dict[str, Any] = field(default_factory=dict)
+
+    def add_photo(self, path: str, photo: Array, sight: Sight, camera: Camera) -> None:
+        self.images[path] = photo
+        depth_m = depth_of(sight, camera)
+        self.images[truth_path(path, "depth")] = np.where(depth_m < 255.9, depth_m * 256, 0).round().astype(np.uint16)
+        self.images[truth_path(path, "labels")] = sight.labels
+
+    def describe(self, seen: list[Sighting]) -> None:
+        self.truth["buildings"] = [
+            {
+                "footprints": [asdict(block.rect) for block in sighting.building.blocks],
+                "height_m": round(sighting.building.height_m, 2),
+                "roof_form": sighting.building.roof_form,
+                "range_m": round(sighting.range_m, 2),
+                "visible_share": round(sighting.share, 3),
+                "visible_pixels": sighting.pixels,
+            }
+            for sighting in seen
+        ]
+
+
+def truth_path(photo_path: str, kind: str) -> str:
+    """Depth is 16-bit, in metres times 256, with 0 for the sky and the far distance."""
+    return f"truth/{photo_path.rpartition('.')[0]}.{kind}.png"
+
+
+def with_box(image: Array, box: Box) -> Array:
+    x1, y1, x2, y2 = map(round, box)
+    return cv2.rectangle(image.copy(), (x1, y1), (x2 - 1, y2 - 1), RED, 2)
+
+
+def add_grounding(
+    sheet: Sheet,
+    ids: dict[str, Any],
+    street_path: str,
+    tile_path: str,
+    seen: list[Sighting],
+    above: Sight,
+    street_names: dict[int, str],
+    tile_names: dict[int, str],
+    rng: np.random.Generator,
+) -> None:
+    subset, fitting = (
+        ids["dataset"],
+        [s for s in seen if s.index in street_names and above.building(s.index).sum() > 300],
+    )
+    for number, position in enumerate(rng.permutation(len(fitting))[:_GROUNDED_BUILDINGS]):
+        sighting, name = fitting[position], f"{ids['img_id']}_{number}"
+        assert sighting.box is not None
+        street = (street_path, sighting.box, street_names.get(sighting.index), f"street/{name}_S2G")
+        tile = (
+            tile_path,
+            mask_box(above.building(sighting.index)),
+            tile_names.get(sighting.index),
+            f"satellite/{name}_G2S",
+        )
+        for task, (path, box, words, boxed), (target_path, target_box, _, _) in (
+            ("Ground2Sat", street, tile),
+            ("Sat2Ground", tile, street),
+        ):
+            sheet.images[f"{subset}/gs_grounding/bbox_images/{boxed}_bbox.jpg"] = with_box(sheet.images[path], box)
+            asked = [
+                {
+                    "level": 3,
+                    "question": "A building is boxed in the first image. Find it in the second.",
+                    "source_bbox": box,
+                }
+            ]
+            if words:
+                asked.append({"level": 4, "question": f"The first image shows {words}. Find it in the second."})
+            row = {
+                "img_id": name,
+                "task": task,
+                "source_image": path,
+                "target_image": target_path,
+                "target_bbox": target_box,
+            }
+            sheet.rows.setdefault(f"{subset}/gs_grounding/{task}_5level", []).append(ids | row | {"questions": asked})

@@ -1,0 +1,1 @@
+"""The recipes of the built-in networks."""

@@ -1,0 +1,58 @@
+"""Settling `auto`: which depth model and which refiner."""
+
+from dataclasses import dataclass
+
+from imagine.devices import free_gpu_gb, pick_device
+from imagine.settings import ViewSettings
+from imagine.terminal import say, warn
+from imagine.weights.catalogue import BUILTIN, DEPTH_ANYTHING, FLUX_KLEIN, FLUX_KLEIN_NEEDS_GB
+from imagine.weights.checkpoints import Checkpoint, find_checkpoint
+from imagine.weights.hub import HUB_ID, downloaded_snapshots
+from imagine.weights.licences import restriction_of
+from imagine.weights.optional import find_if_available
+
+TRUE_DEPTH = "true"
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    checkpoint: Checkpoint | None = None
+    """None for the built-in networks."""
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name} {self.checkpoint.fingerprint}" if self.checkpoint else self.name
+
+
+def named_checkpoint(name: str) -> Choice:
+    if HUB_ID.fullmatch(name) and not downloaded_snapshots(name) and (restriction := restriction_of(name)):
+        warn(f"{name} is about to be downloaded. Its licence is not open: {restriction}. Ctrl-C stops this.")
+    return Choice(name, find_checkpoint(name))
+
+
+def choose_depth(settings: ViewSettings) -> Choice:
+    if settings.depth in (BUILTIN, TRUE_DEPTH):
+        return Choice(settings.depth)
+    if settings.depth != "auto":
+        return named_checkpoint(settings.depth)
+    if checkpoint := find_if_available(DEPTH_ANYTHING):
+        say(f"Depth: {DEPTH_ANYTHING} (auto).")
+        return Choice(DEPTH_ANYTHING, checkpoint)
+    say("Depth: builtin (auto: Depth Anything V2 is not available; 'imagine weights fetch' tries it again).")
+    return Choice(BUILTIN)
+
+
+def choose_refiner(settings: ViewSettings) -> Choice:
+    if settings.refiner in (BUILTIN, "none"):
+        return Choice(settings.refiner)
+    if settings.refiner != "auto":
+        return named_checkpoint(settings.refiner)
+    roomy = free_gpu_gb(pick_device(settings.view_device)) >= FLUX_KLEIN_NEEDS_GB
+    if roomy and (checkpoint := find_if_available(FLUX_KLEIN)):
+        say(f"Refiner: {FLUX_KLEIN} (auto).")
+        return Choice(FLUX_KLEIN, checkpoint)
+    say(
+        f"Refiner: builtin (auto: FLUX.2-klein {'is not available' if roomy else f'needs a GPU with {FLUX_KLEIN_NEEDS_GB} GB'})."
+    )
+    return Choice(BUILTIN)

@@ -1,0 +1,1 @@
+"""Pictures from generative models: diffusers pipelines and Gemini."""

@@ -1,0 +1,121 @@
+"""Any diffusers checkpoint as a painter: a picture and a prompt in, a picture out."""
+
+import inspect
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+
+from imagine.devices import free_gpu_gb, usual_dtype
+from imagine.geometry.arrays import Array
+from imagine.weights.checkpoints import Checkpoint
+from imagine.weights.loading import loading
+
+_SIZE_STEP = 16
+_WORKING_MEMORY_GB = 3
+
+
+@dataclass(frozen=True)
+class Family:
+    steps: int
+    guidance: float
+    longest_side: int
+    pipeline: str | None = None
+    """Its class in diffusers; None lets diffusers choose."""
+
+
+# The pipelines' own defaults are 50 steps with guidance, even for distilled weights. These are the makers'.
+_KLEIN = Family(4, 1.0, 1024, "Flux2KleinPipeline")
+_Z_IMAGE = Family(8, 0.0, 1024, "ZImageImg2ImgPipeline")
+_TURBO = Family(4, 0.0, 512)
+_CONSISTENCY = Family(4, 8.0, 768)
+_QWEN_EDIT = Family(40, 1.0, 1024)
+_OTHER = Family(30, 6.0, 768)
+
+
+def family_of(class_name: str, name: str) -> Family:
+    for prefix, family in (
+        ("Flux2Klein", _KLEIN),
+        ("ZImage", _Z_IMAGE),
+        ("LatentConsistency", _CONSISTENCY),
+        ("QwenImageEdit", _QWEN_EDIT),
+    ):
+        if class_name.startswith(prefix):
+            return family
+    return _TURBO if "turbo" in name.lower() else _OTHER
+
+
+def placement(weights_gb: float, largest_part_gb: float, free_gb: float) -> str:
+    """`whole` on the GPU, one `model` of the pipeline at a time, or one `layer` at a time."""
+    if weights_gb + _WORKING_MEMORY_GB <= free_gb:
+        return "whole"
+    return "model" if largest_part_gb + _WORKING_MEMORY_GB <= free_gb else "layer"
+
+
+class Painter:
+    def __init__(self, checkpoint: Checkpoint, device: str) -> None:
+        import diffusers
+
+        class_name = str(checkpoint.config("model_index.json").get("_class_name"))
+        self.family = family_of(class_name, checkpoint.name)
+        automatic = "AutoPipelineForInpainting" if "Inpaint" in class_name else "AutoPipelineForImage2Image"
+        diffusers.utils.logging.set_verbosity_error()
+        diffusers.utils.logging.disable_progress_bar()
+        with loading(checkpoint.name, "a diffusers pipeline that takes an image"):
+            kind = getattr(diffusers, self.family.pipeline or automatic)
+            self._pipeline = kind.from_pretrained(checkpoint.folder, dtype=usual_dtype(device), use_safetensors=True)
+        self._pipeline.set_progress_bar_config(disable=True)
+        self._place(device)
+
+    def _place(self, device: str) -> None:
+        parts = [part for part in self._pipeline.components.values() if isinstance(part, torch.nn.Module)]
+        sizes_gb = [sum(p.numel() * p.element_size() for p in part.parameters()) / 1e9 for part in parts]
+        where = placement(sum(sizes_gb), max(sizes_gb), free_gpu_gb(device)) if device.startswith("cuda") else "whole"
+        if where == "whole":
+            self._pipeline.to(device)
+        elif where == "model":
+            self._pipeline.enable_model_cpu_offload(device=device)
+        else:
+            self._pipeline.enable_sequential_cpu_offload(device=device)
+
+    def paint(
+        self,
+        picture: Array,
+        prompt: str,
+        strength: float,
+        seed: int,
+        steps: int | None,
+        guidance: float | None,
+        keep: Array | None = None,
+    ) -> Array:
+        """At the picture's size. An inpainting checkpoint leaves the pixels of `keep` alone."""
+        height, width = picture.shape[:2]
+        scale = self.family.longest_side / max(height, width)
+        size = tuple(max(round(side * scale / _SIZE_STEP), 1) * _SIZE_STEP for side in (width, height))
+        accepted = inspect.signature(self._pipeline.__call__).parameters
+        steps = steps or self.family.steps
+        kept = np.zeros((height, width), dtype=np.uint8) if keep is None else keep.astype(np.uint8)
+        offered: dict[str, Any] = {
+            "prompt": prompt,
+            "image": Image.fromarray(picture).resize((size[0], size[1]), Image.Resampling.LANCZOS),
+            "width": size[0],
+            "height": size[1],
+            # Some families round the steps that really run down, and must be left one.
+            "num_inference_steps": max(steps, math.ceil(1 / strength)) if "strength" in accepted else steps,
+            "guidance_scale": self.family.guidance if guidance is None else guidance,
+            "strength": strength,
+            "generator": torch.Generator().manual_seed(seed),
+            # Masks are shrunk eightfold inside, where small holes would vanish.
+            "mask_image": Image.fromarray(cv2.dilate(255 - 255 * kept, np.ones((9, 9), np.uint8))).resize(
+                (size[0], size[1])
+            ),
+        }
+        if "true_cfg_scale" in accepted and self.family is _QWEN_EDIT:
+            offered |= {"true_cfg_scale": 4.0, "negative_prompt": " "}
+        result = self._pipeline(**{name: value for name, value in offered.items() if name in accepted}).images[0]
+        painted = np.array(result.convert("RGB").resize((width, height), Image.Resampling.LANCZOS))
+        return np.where(kept[..., None], picture, painted) if "mask_image" in accepted else painted

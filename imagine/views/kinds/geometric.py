@@ -1,0 +1,127 @@
+"""The views that come from depth and the recovered scene."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+
+from imagine.data.question import Question
+from imagine.geometry.arrays import Array
+from imagine.geometry.cameras import Panorama
+from imagine.geometry.disparity import Disparity
+from imagine.images import load_rgb
+from imagine.views import pictures
+from imagine.views.kinds.grounding import with_grounding_aid
+from imagine.views.notes import write_notes
+from imagine.views.render import raw, viewpoints
+from imagine.views.render.canvas import contact_sheet
+from imagine.views.store import keep_picture
+from imagine.views.studio import Photo, Studio
+from imagine.views.vantages import Vantage, is_cross_view_grounding, is_tile, source_images, vantages_of
+from imagine.views.view import NoView, Picture, View
+
+_NO_CAMERA = "no red arrow marks the camera on the tile"
+
+
+def _sheet(vantages: list[Vantage], draw: Callable[[Vantage], Array], caption: str) -> Picture:
+    panels = [draw(vantage) for vantage in vantages]
+    if len(vantages) > 1:
+        panels = [pictures.with_arrow_inset(panel, vantage) for panel, vantage in zip(panels, vantages, strict=True)]
+        caption += "_each"
+    return Picture(keep_picture(contact_sheet(panels, [vantage.title for vantage in vantages])), caption)
+
+
+def _marked_sources(question: Question, vantages: list[Vantage], studio: Studio) -> tuple[Picture, ...]:
+    if not studio.settings.marks or not any(vantage.markable and vantage.scene.marked for vantage in vantages):
+        return ()
+    sheet = contact_sheet([pictures.marked_source(vantage) for vantage in vantages], [v.title for v in vantages])
+    alone = len(source_images(question)) == 1
+    return (Picture(keep_picture(sheet, ".jpg"), "marked" if alone else "marked_each"),)
+
+
+def _placed(vantages: list[Vantage]) -> list[Vantage]:
+    if not all(vantage.placed for vantage in vantages):
+        raise NoView(_NO_CAMERA)
+    return vantages
+
+
+def _overhead(question: Question, vantages: list[Vantage], studio: Studio) -> Path | None:
+    """Only a single panorama says where on the tile it stands, and which way is north."""
+    first = vantages[0]
+    if question.task == "g2s" and len(vantages) == 1 and isinstance(first.scene.camera, Panorama):
+        return keep_picture(viewpoints.from_above(first.scene, first.scene.grid).pixels, ".jpg")
+    return None
+
+
+def depth_bev(question: Question, studio: Studio) -> View:
+    """The other view: a map from a photo, or the street from a tile."""
+    vantages, details = vantages_of(question, studio), pictures.Details()
+    first = vantages[0]
+    imagined: tuple[Picture, ...] = ()
+    if isinstance(first.source, Photo):
+        caption = "map" if isinstance(first.camera, Panorama) else "map_forward"
+        imagined = (_sheet(vantages, lambda vantage: pictures.annotated_map(vantage, studio, details), caption),)
+    elif first.placed or not is_cross_view_grounding(question):
+        caption = "street_arrow" if first.arrow else "street"
+        imagined = (_sheet(_placed(vantages), lambda vantage: pictures.street_view(vantage, studio), caption),)
+    view = View(
+        _marked_sources(question, vantages, studio) + imagined,
+        overhead=_overhead(question, vantages, studio),
+        details=details,
+    )
+    return with_grounding_aid(view, question, first, studio) if is_cross_view_grounding(question) else view
+
+
+def depth_miniature(question: Question, studio: Studio) -> View:
+    vantages, details = vantages_of(question, studio), pictures.Details()
+    diorama = _sheet(vantages, lambda vantage: pictures.miniature(vantage, studio, details), "miniature")
+    shown = (*_marked_sources(question, vantages, studio), diorama)
+    return View(shown, overhead=_overhead(question, vantages, studio), details=details)
+
+
+def depth_cloud(question: Question, studio: Studio) -> View:
+    vantages = _placed(vantages_of(question, studio, completed=False))
+    return View(
+        (
+            _sheet(
+                vantages,
+                pictures.raw_cloud,
+                "cloud" if isinstance(vantages[0].source, Photo) else "cloud_street",
+            ),
+        )
+    )
+
+
+def notes(question: Question, studio: Studio) -> View:
+    vantages = _placed(vantages_of(question, studio))
+    texts = [write_notes(vantage.scene, vantage.camera, vantage.carried) for vantage in vantages]
+    if len(vantages) == 1:
+        return View(notes=texts[0])
+    titles = [
+        f"The arrow pointing {v.arrow.heading_deg % 360:.0f} degrees clockwise from up"
+        if v.arrow and not v.arrow.letter
+        else v.title
+        for v in vantages
+    ]
+    return View(notes="\n".join(f"{title}:\n{text}" for title, text in zip(titles, texts, strict=True)))
+
+
+def depth(question: Question, studio: Studio) -> View:
+    """The paper's second image. A tile's nearness is its height."""
+    panels = []
+    for image in source_images(question):
+        if image.kind == "composite":
+            raise NoView("a composite has no depth map")
+        if not is_tile(image, studio):
+            panels.append(raw.coloured_depth(studio.photo(image.path, image.camera).percept.depth_at_photo_size()))
+            continue
+        pixels = load_rgb(image.path)
+        if studio.estimator:
+            estimate = studio.estimator(pixels)
+            nearness = estimate.values if isinstance(estimate, Disparity) else -estimate
+        else:
+            tile = studio.tile(pixels, image.camera)
+            nearness = cv2.resize(tile.percept.heights_m, tile.pixels.shape[:2])[: len(pixels), : pixels.shape[1]]
+        panels.append(raw.inferno(nearness))
+    titles = [f"Image {number}" for number in range(1, len(panels) + 1)]
+    return View((Picture(keep_picture(contact_sheet(panels, titles)), "depth" if len(panels) == 1 else "depth_each"),))

@@ -1,0 +1,57 @@
+"""What a strategy is given beside the question."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from imagine.geometry.arrays import Box
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    path: Path
+    caption: str
+    """A key of the prompt texts' `[captions]`; any other text is used as it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    pictures: tuple[Picture, ...] = ()
+    notes: str = ""
+    proposal: Box | None = None
+    """In grounding, where geometry puts the box, in the target's pixels."""
+    candidates: dict[str, Box] = field(default_factory=dict)
+    """In grounding without a source box, the target's marked objects."""
+    unaided: str | None = None
+    """Why there is no view."""
+    overhead: Path | None = None
+    """The imagined top-down picture, north up, on PHOTO_GRID. It is not shown; fidelity is scored on it."""
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[Path]:
+        return [picture.path for picture in self.pictures] + ([self.overhead] if self.overhead else [])
+
+    def with_files(self, moved: Callable[[Path], Path]) -> Self:
+        pictures = tuple(replace(picture, path=moved(picture.path)) for picture in self.pictures)
+        return replace(self, pictures=pictures, overhead=self.overhead and moved(self.overhead))
+
+    def stored(self, folder: Path) -> dict[str, Any]:
+        """As plain data, with its files named relative to the `folder` that holds them."""
+        relative = asdict(self.with_files(lambda path: path.relative_to(folder)))
+        return json.loads(json.dumps(relative, default=Path.as_posix))
+
+    @staticmethod
+    def restored(fields: dict[str, Any], folder: Path) -> "View":
+        return _ADAPTER.validate_python(fields).with_files(lambda path: folder / path)
+
+
+_ADAPTER = TypeAdapter(View)
+
+
+class NoView(Exception):
+    """This question cannot have this view, and is asked without it. The message says why."""

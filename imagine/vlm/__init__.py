@@ -1,0 +1,1 @@
+"""The models that answer: transformers checkpoints and OpenAI-compatible servers."""

@@ -1,0 +1,1 @@
+"""Fetching model files and holding them to the lock."""
