@@ -71,6 +71,7 @@ def crosspoint_item(root: Path, row: Row, number: int, file: str, line: int) -> 
     category, written = str(required(row, "type")).strip(), required(row, "images")
     kind: AnswerKind = "point" if category.lower() in CROSSPOINT_POINTING else "choice"
     answer: str | bytes
+    options: dict[str, str]
     if kind == "point":
         text, options, answer = question_text(row), {}, decode_base64(str(required(row, "answer")))
         try:
@@ -110,6 +111,7 @@ def own_item(root: Path, row: Row, number: int, file: str, line: int) -> Item:
     written, gold = required(row, "images", "image"), required(row, "answer")
     kind: AnswerKind = "box" if isinstance(gold, list) else "choice"
     answer: str | Box
+    options: dict[str, str]
     if kind == "box":
         text, options, answer = question_text(row), {}, read_box(gold)
     else:

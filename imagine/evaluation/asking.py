@@ -72,7 +72,7 @@ class Asker:
             "images": [self._folder.keep(f"images/{image.name}", image.content) for image in prompt.images],
             "inputs": self._plan.inputs_digest(item),
         }
-        optional = {
+        optional: Line = {
             "level": question.level,
             "official_id": item.official_id,
             "unaided_reason": "; ".join(reasons),

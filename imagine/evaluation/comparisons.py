@@ -34,7 +34,7 @@ def compare(arms: Arms, baselines: Mapping[str, str], seed: int = 0) -> list[Com
     """Each arm named in `baselines` against its own. `p` is Holm-corrected over the arms, metric by metric."""
     comparisons: list[Comparison] = []
     for kind, metric in METRIC_OF_KIND.items():
-        family = []
+        family: list[Comparison] = []
         for name, baseline in baselines.items():
             if pairs := paired(of_kind(in_overall(arms[name]), kind), arms[baseline]):
                 family.append({"strategy": name, "baseline": baseline, "metric": metric} | _difference(pairs, seed))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -45,7 +46,7 @@ def _describer() -> Callable[[Array], Array] | None:
     import timm
     import torch
 
-    model = timm.create_model(
+    model: Any = timm.create_model(
         f"local-dir:{checkpoint.folder}", pretrained=True, features_only=True, out_indices=(3,)
     ).eval()
     mean, spread = (np.array(model.pretrained_cfg[name], dtype=np.float32) for name in ("mean", "std"))

@@ -122,7 +122,7 @@ class Plan:
 
     def record(self) -> dict[str, Any]:
         dataset, choices = self.questions.dataset, self.aids.supply.choices()
-        resolved = {
+        resolved: dict[str, Any] = {
             "model": self.model.name,
             "coords": self.coords,
             "request": _without_secrets(self.settings.request),

@@ -7,6 +7,7 @@ import numpy as np
 
 from imagine.geometry.arrays import Array, Colour, bearing_of, range_of, unit
 from imagine.geometry.cameras import Pinhole
+from imagine.geometry.footprints import Rect
 from imagine.geometry.grid import Grid
 from imagine.geometry.labels import UNKNOWN, Label
 from imagine.geometry.rasters import blurred_fill, median_colour
@@ -87,8 +88,19 @@ def _buildings(scene: Scene, mask: Array) -> list[Solid]:
     solids = []
     for piece in (part for number in range(1, count) for part in _compact_parts(pieces == number, scene.grid)):
         if piece.sum() * cell_m**2 >= _SMALLEST_BUILDING_M2:
-            solids.append(Solid("building", rectangle_of(piece, scene.grid), round(0.8 * height_m, 1), None, 0))
+            rect = _in_line_with(seen, rectangle_of(piece, scene.grid), scene.grid.cell_centres_m()[piece])
+            solids.append(Solid("building", rect, round(0.8 * height_m, 1), None, 0))
     return solids
+
+
+def _in_line_with(seen: list[Solid], rect: Rect, points_m: Array) -> Rect:
+    """A blob's own angle means little, so it takes that of the nearest building that was seen."""
+    if not seen:
+        return rect
+    nearest = min(seen, key=lambda solid: float(solid.footprint.distance_m(rect.centre_m)))
+    aligned = Rect.around(points_m, nearest.footprint.bearing_deg, trim_percent=2)
+    shrink = min((rect.area_m2 / aligned.area_m2) ** 0.5, 1)
+    return aligned.part(0, 0, aligned.length_m * shrink, aligned.width_m * shrink).lengthwise()
 
 
 def _compact_parts(piece: Array, grid: Grid) -> list[Array]:

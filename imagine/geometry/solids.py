@@ -12,7 +12,7 @@ from imagine.geometry.footprints import Rect
 from imagine.geometry.instances import Instance, confidence_of, front_of, silhouette_of, split_instances
 from imagine.geometry.labels import ROOF_FORMS, Label
 from imagine.geometry.percepts import Percept
-from imagine.geometry.rasters import median_colour
+from imagine.geometry.rasters import lit_colour, median_colour
 from imagine.geometry.scene import Solid
 
 GroundHeight = Callable[[Array], Array]
@@ -20,6 +20,7 @@ GroundHeight = Callable[[Array], Array]
 BUILDINGS_TO_M, VEHICLES_TO_M, PLANTS_TO_M = 75, 45, 70
 SHRUB_HEIGHT_M = 3.0
 _VEHICLE_LENGTH_M, _VEHICLE_WIDTH_M = 4.5, 1.85
+_SMALLEST_VEHICLE_M2 = 0.9
 _MOST_PLANTS = 160
 
 
@@ -67,7 +68,7 @@ def building_of(instance: Instance, percept: Percept, cloud: Cloud, ground_m: Gr
         "building",
         footprint,
         round(height_m, 1),
-        median_colour(cloud.colours[walls.at]),
+        lit_colour(cloud.colours[walls.at]),
         confidence_of(instance, percept),
         instance.box(percept),
         form,
@@ -76,27 +77,34 @@ def building_of(instance: Instance, percept: Percept, cloud: Cloud, ground_m: Gr
     )
 
 
+def _single_vehicles(piece: Instance, cloud: Cloud) -> list[Instance]:
+    """A row of parked cars often comes as one piece, and is cut into car lengths."""
+    steady = piece.where(cloud.kept[piece.at])
+    spots_m = cloud.points_m[steady.at][:, :2]
+    along_m = spots_m @ np.linalg.eigh(np.cov(spots_m.T))[1][:, 1]
+    low_m, high_m = np.percentile(along_m, [3, 97])
+    count = int((high_m - low_m) / (_VEHICLE_LENGTH_M + 0.6) + 0.6)
+    if count < 2:
+        return [piece]
+    slots = ((along_m - low_m) / (high_m - low_m) * count).clip(0, count - 1).astype(int)
+    return [part for slot in range(count) if len(part := steady.where(slots == slot)) >= 24]
+
+
 def recover_vehicles(percept: Percept, cloud: Cloud, ground_m: GroundHeight) -> list[Solid]:
+    pieces = split_instances(percept, cloud, Label.VEHICLE, smallest=24)
     vehicles: list[Solid] = []
-    for piece in sorted(split_instances(percept, cloud, Label.VEHICLE, smallest=24), key=len, reverse=True):
+    for piece in sorted((car for row in pieces for car in _single_vehicles(row, cloud)), key=len, reverse=True):
         front_m, silhouette = front_of(piece, cloud), silhouette_of(piece, percept, cloud)
-        if np.median(range_of(front_m)) > VEHICLES_TO_M:
+        range_m = float(np.median(range_of(front_m)))
+        shown_m2 = len(piece) * (range_m / percept.own_camera.pixels_per_radian) ** 2
+        if range_m > VEHICLES_TO_M or shown_m2 < _SMALLEST_VEHICLE_M2:
             continue
-        priors = [
-            Prior(_VEHICLE_LENGTH_M, _VEHICLE_WIDTH_M, 0.06, silhouette.middle_deg + turn, 40) for turn in (-60, 0, 60)
-        ]
+        priors = [Prior(_VEHICLE_LENGTH_M, _VEHICLE_WIDTH_M, 0.06, silhouette.middle_deg + turn, 40) for turn in (-60, 0, 60)]
         fitted, _ = min((fit_box(front_m, silhouette, prior) for prior in priors), key=lambda fit: fit[1])
         footprint = fitted.part(0, 0, min(fitted.length_m, 7), min(fitted.width_m, 2.3))
-        height_m = np.percentile(cloud.points_m[piece.at][:, 2], 95) - np.median(ground_m(front_m))
-        colour, confidence = median_colour(cloud.colours[piece.at]), confidence_of(piece, percept)
-        vehicle = Solid(
-            "vehicle",
-            footprint,
-            round(float(height_m.clip(1.3, 3.5)), 1),
-            colour,
-            confidence,
-            piece.box(percept),
-        )
+        top_m = np.percentile(cloud.points_m[piece.at][:, 2], 95) - np.median(ground_m(front_m))
+        colour, confidence = lit_colour(cloud.colours[piece.at]), confidence_of(piece, percept)
+        vehicle = Solid("vehicle", footprint, round(float(top_m.clip(1.3, 3.5)), 1), colour, confidence, piece.box(percept))
         if vehicle.range_m > 0.3 and not any(_same(vehicle, other) for other in vehicles):
             vehicles.append(vehicle)
     return vehicles
@@ -108,7 +116,7 @@ def recover_plants(percept: Percept, cloud: Cloud, ground_m: GroundHeight) -> li
     spots_m = cloud.points_m[leaves.at][:, :2]
     heights_m = cloud.points_m[leaves.at][:, 2] - ground_m(spots_m)
     pixel_m2 = (cloud.range_m[leaves.at] / percept.own_camera.pixels_per_radian) ** 2
-    left, plants = np.argsort(-heights_m), []
+    left, plants = np.argsort(-heights_m), list[Solid]()
     for _ in range(3 * _MOST_PLANTS):
         if len(left) < 12 or len(plants) == _MOST_PLANTS or heights_m[left[0]] < 0.5:
             break

@@ -1,7 +1,5 @@
 """A run's figures as tables."""
 
-from collections import Counter
-
 from imagine.evaluation.comparisons import Comparison
 from imagine.evaluation.metrics import Figures
 from imagine.evaluation.results import Results
@@ -233,7 +231,7 @@ def confusions(strategies: dict[str, Figures]) -> list[Table]:
             for name, figures in strategies.items()
             for gold, row in figures["confusion"].get(category, {}).items()
         }
-        chosen = sorted(sum(map(Counter, counts.values()), Counter()), key=lambda text: (text.startswith("("), text))
+        chosen = sorted({text for row in counts.values() for text in row}, key=lambda text: (text.startswith("("), text))
         rows = [[name, gold, *(str(row.get(text, 0)) for text in chosen)] for (name, gold), row in counts.items()]
         tables.append(Table(category, ["strategy", "right answer \\ chosen", *chosen], rows))
     return tables

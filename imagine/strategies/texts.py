@@ -33,6 +33,6 @@ def load_texts(override: str | None = None) -> Texts:
     return texts
 
 
-def fill(text: str, **values: object) -> str:
+def fill(text: str, /, **values: object) -> str:
     """In one pass, so that braces in a question or in a JSON example stay as they are."""
     return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)

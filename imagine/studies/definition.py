@@ -107,7 +107,7 @@ def _check(path: Path, stored: dict[str, Any]) -> None:
             raise ImagineError(f"{path}: '{key}' belongs under [settings], or as a list under [grid].")
         if key not in _KEYS:
             raise ImagineError(f"{path}: {unknown_name('key', key, [*_KEYS, *Settings.model_fields])}")
-        if not isinstance(value, _KEYS[key]) or (key == "row" and not all(isinstance(row, dict) for row in value)):
+        if not isinstance(value, _KEYS[key]) or (key == "row" and not all(isinstance(row, dict) for row in stored[key])):
             shape = {
                 dict: f"a table, [{key}]",
                 list: f"tables, [[{key}]]",

@@ -36,7 +36,7 @@ def balanced(
     options = [option for option, fitting in subjects.items() if fitting]
     if len(options) > 1:
         right = options[rng.integers(len(options))]
-        yield choice(category, text(subjects[right][rng.integers(len(subjects[right]))]), options, right)
+        yield choice(category, text(subjects[right][int(rng.integers(len(subjects[right])))]), options, right)
 
 
 def comparison(

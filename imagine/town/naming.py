@@ -11,6 +11,7 @@ from imagine.geometry.labels import Label
 from imagine.geometry.raycast import Caster
 from imagine.town.photography import Pose, Sight
 from imagine.town.plan import Building, Plan
+from imagine.town.styles import NAMING_ROOF_COLOURS
 from imagine.town.world import World
 
 CLEARLY_VISIBLE = 0.5
@@ -85,7 +86,7 @@ def street_names(seen: list[Sighting], camera: Camera) -> dict[int, str]:
 def tile_names(plan: Plan, above: Sight, viewer_m: tuple[float, float], viewer: str) -> dict[int, str]:
     """By roof colour, for the nearest building of each colour where it is clearly the nearest."""
     names = {}
-    for colour in sorted({building.roof_colour for building in plan.buildings}):
+    for colour in sorted({building.roof_colour for building in plan.buildings} & set(NAMING_ROOF_COLOURS)):
         alike = sorted(
             (float(range_of(building.rect.centre_m - viewer_m)), index)
             for index, building in enumerate(plan.buildings)

@@ -56,4 +56,6 @@ ROOF_COLOURS = {
     "blue": (78, 112, 152),
     "green": (74, 118, 94),
 }
-ROOF_WEIGHTS = (0.25, 0.27, 0.13, 0.17, 0.1, 0.04, 0.04)
+ROOF_WEIGHTS = (0.19, 0.19, 0.19, 0.19, 0.19, 0.025, 0.025)
+NAMING_ROOF_COLOURS = ("black", "grey", "white", "brown", "red")
+"""Equally common. The nearest roof of a rare colour is far away, so its name alone would hint that it is hidden."""

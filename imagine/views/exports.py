@@ -11,7 +11,7 @@ from imagine.geometry import meshes
 from imagine.geometry.arrays import Array
 from imagine.geometry.footprints import Rect
 from imagine.geometry.scene import Scene
-from imagine.views.render.models import DREAM_TINT, model_of, parts_of
+from imagine.views.render.models import DREAM_FADE, DREAM_TINT, model_of, parts_of
 from imagine.views.render.tracing import ground_colours
 
 _Y_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], dtype=np.float32)
@@ -48,13 +48,13 @@ def write_glb(path: Path, scene: Scene, base: Rect) -> None:
     texture = Image.fromarray(ground_colours(scene, shows_evidence=scene.camera is not None).astype(np.uint8))
     material = trimesh.visual.material.PBRMaterial(baseColorTexture=texture, metallicFactor=0.0, doubleSided=True)
     ground.visual = trimesh.visual.TextureVisuals(uv=pixels * [1, -1] + [0, 1], material=material)
-    parts = {"ground": ground}
+    parts: dict[str, trimesh.Geometry] = {"ground": ground}
     for index, solid in enumerate(scene.solids):
         if base.distance_m(solid.footprint.centre_m) == 0:
             model = model_of({index: parts_of(solid, fresh_leaves=True)})
             # Each triangle is there both ways round, since viewers draw only one side.
             mesh = _mesh(np.concatenate([model.triangles_m, model.triangles_m[:, ::-1]]))
-            colours = (model.colours + 0.55 * solid.dreamt * (DREAM_TINT - model.colours)).clip(0, 255)
+            colours = (model.colours + DREAM_FADE * solid.dreamt * (DREAM_TINT - model.colours)).clip(0, 255)
             linear = 255 * (np.tile(colours, (2, 1)).repeat(3, axis=0) / 255) ** 2.2
             mesh.visual = trimesh.visual.ColorVisuals(mesh, vertex_colors=linear.astype(np.uint8))
             parts[f"{'dreamt ' * solid.dreamt}{solid.kind} {solid.mark or f'({index})'}"] = mesh

@@ -39,7 +39,7 @@ def write_view_folder(image: Path, folder: Path, studio: Studio) -> dict[str, An
     else:
         _clear(folder)
         described = _write(vantage, folder, studio)
-    models = {name: getattr(studio, name).name for name in ("depth", "refiner") if name in vars(studio)}
+    models: dict[str, Any] = {name: getattr(studio, name).name for name in ("depth", "refiner") if name in vars(studio)}
     described = {"format": FORMAT, "image": image.name, **described, **models}
     write_json(folder / "scene.json", described)
     return described
@@ -112,4 +112,4 @@ def _described(scene: Scene, camera: Camera) -> dict[str, Any]:
 
 def _object(solid: Solid) -> dict[str, Any]:
     fields = asdict(solid) | {"bearing_deg": round(solid.bearing_deg, 1), "range_m": round(solid.range_m, 1)}
-    return fields | {"footprint": {name: round(value, 2) for name, value in fields["footprint"].items()}}
+    return fields | {"footprint": {name: round(value, 2) for name, value in asdict(solid.footprint).items()}}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from imagine.geometry.arrays import Colour, bearing_of, range_of
+from imagine.geometry.arrays import Colour, range_of, towards
 from imagine.geometry.box_fit import Silhouette
 from imagine.geometry.cameras import Camera, Pinhole
 from imagine.geometry.labels import Label
@@ -109,9 +109,12 @@ def _road(scene: Scene, camera: Camera) -> list[str]:
     points_m = points_m[(range_of(points_m) > 8) & (range_of(points_m) < _NEAR_M)]
     if len(points_m) < 200 or isinstance(camera, Pinhole):
         return []
-    axis = np.exp(2j * np.radians(bearing_of(points_m))).mean()
-    index = round(float(np.degrees(np.angle(axis))) / 2 / 45) % 4
-    return [f"The road runs {_COMPASS[index]} to {_COMPASS[index + 4]}."] if abs(axis) > 0.3 else []
+    # The axis along which most road lies; a mean would be pulled aside by drives and junctions.
+    axes_deg = np.arange(0, 180, 3)
+    support = np.array([(np.abs(points_m @ towards(axis_deg + 90)) < 2.5).sum() for axis_deg in axes_deg])
+    best = np.exp(2j * np.radians(axes_deg[support > 0.9 * support.max()])).mean()
+    index = round(float(np.degrees(np.angle(best))) / 2 / 45) % 4
+    return [f"The road runs {_COMPASS[index]} to {_COMPASS[index + 4]}."] if abs(best) > 0.8 else []
 
 
 def _trees(scene: Scene, camera: Camera) -> list[str]:

@@ -5,9 +5,8 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 from PIL import Image
@@ -39,7 +38,7 @@ def cached(kind: type[Record], key: str, make: Callable[[], Record]) -> Record:
 
 
 def _plain_fields(kind: Any) -> dict[str, TypeAdapter[Any]]:
-    return {field.name: TypeAdapter(field.type) for field in fields(kind) if field.type != Array}
+    return {name: TypeAdapter(hint) for name, hint in get_type_hints(kind).items() if hint != Array}
 
 
 def _write(record: Any, path: Path) -> None:

@@ -69,7 +69,7 @@ class Tile:
 
 
 def _content_key(pixels: Array) -> str:
-    return digest(pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels)).hexdigest())
+    return digest(pixels.shape, hashlib.sha256(pixels.tobytes()).hexdigest())
 
 
 class Studio:
@@ -151,10 +151,10 @@ class Studio:
     def camera_name(self, hint: str) -> str:
         return hint if self.settings.camera == "auto" else self.settings.camera
 
-    def photo(self, path: Path, camera_hint: str = "auto") -> Photo:
+    def photo(self, path: Path, camera_hint: str = "auto", even_blank: bool = False) -> Photo:
         pixels = load_rgb(path)
         choice = choose_camera(path, pixels.shape[1], pixels.shape[0], self.camera_name(camera_hint))
-        if reason := lack_of_structure(pixels):
+        if not even_blank and (reason := lack_of_structure(pixels)):
             raise NoView(reason)
         key = digest(self.perception_key, _content_key(pixels), choice)
         percept = cached(Percept, key, lambda: self._perception.photo(pixels, choice))
@@ -194,8 +194,8 @@ class Studio:
         given = condition(plain_layout(seen), seen_cells(seen), field_of_view(seen, LAYOUT_GRID))
         return completed(seen, dream(self._dreamer, given, self.settings.refiner_seed))
 
-    def tile(self, pixels: Array, camera_hint: str = "auto") -> Tile:
-        if reason := lack_of_structure(pixels):
+    def tile(self, pixels: Array, camera_hint: str = "auto", even_blank: bool = False) -> Tile:
+        if not even_blank and (reason := lack_of_structure(pixels)):
             raise NoView(reason)
         height, width = pixels.shape[:2]
         side = max(height, width)

@@ -89,7 +89,7 @@ def _from_image(image: Shown, title: str, source_box: Box | None, studio: Studio
     for drawn in _drawn_boxes(photo.pixels, source_box, studio):
         if solid := solid_in_photo_box(drawn.box, scene, photo.percept, photo.cloud):
             carried.append(Carried(drawn, solid, _label(photo.pixels, drawn)))
-    scene = numbered(scene, lambda solid: bool(grid.contains(solid.outline_m()).mean() >= 0.25))
+    scene = numbered(scene, lambda solid: bool(grid.contains(solid.footprint.centre_m)))
     return [Vantage(title, photo.pixels, scene, photo.percept.camera, grid, photo, tuple(carried))]
 
 

@@ -125,7 +125,7 @@ def _remember_tiles(model: Any) -> None:
         for index in range(pixel_values.shape[1]):
             tile = pixel_values[:, index : index + 1]
             mask = None if pixel_attention_mask is None else pixel_attention_mask[:, index : index + 1]
-            key = hashlib.sha256(tile.float().cpu().contiguous().numpy()).hexdigest()
+            key = hashlib.sha256(tile.float().cpu().numpy().tobytes()).hexdigest()
             if key not in remembered:
                 output = encode(tile, mask, **options)
                 remembered[key] = type(output)(pooler_output=output.pooler_output)

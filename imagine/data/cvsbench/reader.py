@@ -100,7 +100,8 @@ class _Reader:
             ids = Ids(self._file.subset, text_of(fields, *SCENE_FIELDS), view or None)
             index = text_of(entry, "q_index") or (str(position) if entry else text_of(row, "q_index") or "0")
             level = f".L{text_of(fields, 'level')}" if self._file.task == "grounding" else ""
-            official_id = f"{ids.written or number}.{view or 'NA'}{level}.q{index}"
+            row_view = text_of(row, "view_id", "view") or "NA"
+            official_id = f"{ids.written or number}.{row_view}{level}.q{index}"
             yield functools.partial(read, row, entry, fields, ids, official_id)
 
     def _choice(self, row: Row, entry: Row, fields: Row, ids: Ids, official_id: str, file: str, line: int) -> Item:

@@ -65,8 +65,8 @@ def find_mentions(text: str, options: dict[str, str]) -> list[Mention]:
     by_letter = []
     for match in re.finditer(r"(?<![A-Za-z0-9'_])(?<![A-Za-z0-9]-)[A-Z](?![A-Za-z0-9'_]|-[a-z]|\.[a-z])", text):
         before, after = text[max(match.start() - 12, 0) : match.start()], text[match.end() : match.end() + 16]
-        is_word = match[0] in "AI" and re.match(rf" (?!(?:{_NOT_AN_ARTICLE})\b)[a-z0-9]", after)
-        is_word = is_word and not re.search(r"(?i)(?:option|choice|arrow|photo) $", before)
+        before_noun = match[0] in "AI" and re.match(rf" (?!(?:{_NOT_AN_ARTICLE})\b)[a-z0-9]", after)
+        is_word = before_noun and not re.search(r"(?i)(?:option|choice|arrow|photo) $", before)
         is_name = not drawn and re.search(rf"(?i)\b(?:{_NAMED_THINGS})s? $", before)
         if match.start() not in covered and not is_word and not is_name and (match[0] in options or match[0] <= "F"):
             by_letter.append(Mention(*match.span(), match[0], True))

@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from imagine.geometry import meshes
 from imagine.geometry.arrays import Array, towards
@@ -22,7 +23,7 @@ PROFILES = {
 
 def add_vehicle(shop: Workshop, vehicle: Vehicle, ground_m: float) -> None:
     paint = shop.vary(PAINTS[shop.rng.integers(len(PAINTS))], 0.12)
-    looks = {
+    looks: dict[str, tuple[ArrayLike, Finish]] = {
         "body": (paint, Finish.GLOSS),
         "glass": ((22, 28, 32), Finish.GLASS),
         "rubber": ((20, 20, 21), Finish.PLAIN),

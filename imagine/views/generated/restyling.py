@@ -71,7 +71,7 @@ def restyled(render: Array, kind: str, studio: Studio, details: dict[str, Any], 
     chosen = [getattr(settings, name) for name in RESTYLING_SETTINGS]
     key = digest(
         VERSIONS["render"],
-        hashlib.sha256(np.ascontiguousarray(render)).hexdigest(),
+        hashlib.sha256(render.tobytes()).hexdigest(),
         kind,
         studio.refiner.identity,
         chosen,

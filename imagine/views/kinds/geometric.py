@@ -107,20 +107,20 @@ def notes(question: Question, studio: Studio) -> View:
 
 
 def depth(question: Question, studio: Studio) -> View:
-    """The paper's second image. A tile's nearness is its height."""
+    """The paper's second image: the model's raw output, whatever it was shown. A tile's nearness is its height."""
     panels = []
     for image in source_images(question):
         if image.kind == "composite":
             raise NoView("a composite has no depth map")
         if not is_tile(image, studio):
-            panels.append(raw.coloured_depth(studio.photo(image.path, image.camera).percept.depth_at_photo_size()))
+            panels.append(raw.coloured_depth(studio.photo(image.path, image.camera, even_blank=True).percept.depth_at_photo_size()))
             continue
         pixels = load_rgb(image.path)
         if studio.estimator:
             estimate = studio.estimator(pixels)
             nearness = estimate.values if isinstance(estimate, Disparity) else -estimate
         else:
-            tile = studio.tile(pixels, image.camera)
+            tile = studio.tile(pixels, image.camera, even_blank=True)
             nearness = cv2.resize(tile.percept.heights_m, tile.pixels.shape[:2])[: len(pixels), : pixels.shape[1]]
         panels.append(raw.inferno(nearness))
     titles = [f"Image {number}" for number in range(1, len(panels) + 1)]

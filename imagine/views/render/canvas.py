@@ -85,6 +85,10 @@ class Canvas:
         self._draw.text(spot, text, colour, font, anchor, stroke_width=size / 28, stroke_fill=colour)
         return float(self._draw.textlength(text, font)) / _OVERSAMPLING
 
+    def keep_clear(self, spot: Array) -> None:
+        """No badge will be put here."""
+        self._badges.append(spot)
+
     def badge(self, centre: ArrayLike, number: int, radius: float) -> None:
         """Kept inside the picture, and moved aside if it would cover another."""
         wanted = np.clip(centre, radius + 1, np.array([self.width, self.height]) - radius - 1)

@@ -24,7 +24,8 @@ def _camera(canvas: Canvas, at: Array, ahead: Array) -> None:
     arrow = at + np.array([17 * ahead, 11 * side - 10 * ahead, -4 * ahead, -11 * side - 10 * ahead])
     canvas.line(arrow, PAPER, 5, closed=True)
     canvas.fill(arrow, CAMERA)
-    canvas.text(at + np.array([0, 24]), "camera", 17, CAMERA, halo=True)
+    canvas.text(at + np.array([0, 24] if at[1] < canvas.height - 80 else [48, 0]), "camera", 17, CAMERA, halo=True)
+    canvas.keep_clear(at)
 
 
 def furnish_map(canvas: Canvas, scene: Scene, grid: Grid, key: bool = True) -> None:
@@ -68,13 +69,13 @@ def furnish_miniature(canvas: Canvas, scene: Scene, camera: Camera, render: Rend
     north = unit(ahead - origin)
     if placed:
         _camera(canvas, origin, north)
-    rose = np.array([62, 76.0])
+    rose = np.array([84, 76.0])
     canvas.line([rose - 22 * north, rose + 14 * north], INK, 3)
     canvas.fill(rose + np.array([30 * north, *(12 * north + side * north[::-1] * [-8, 8] for side in (-1, 1))]), INK)
     canvas.text(rose + 46 * north, _up_name(camera).upper(), 17)
     words = f"The base is {grid.span_m:.0f} m across."
     if scene.camera:
-        words += " Lilac: guessed, not seen." if (scene.evidence == Evidence.DREAMT).any() else " Pale grey: not seen."
+        words += " Faded: guessed, not seen." if (scene.evidence == Evidence.DREAMT).any() else " Pale grey: not seen."
     canvas.text((14, canvas.height - 18), words, 16, anchor="lm")
 
 

@@ -34,7 +34,7 @@ def marked_image(pixels: Array, boxes: dict[int, Box], proposal: Box | None = No
     radius = float(np.clip(0.021 * np.sqrt(canvas.width * canvas.height), 9, 18))
     scaled = {number: np.array(larger_side_of_seam(box, pixels.shape[1])) * scale for number, box in boxes.items()}
     for number, box in scaled.items():
-        for shift in (-canvas.width, 0, canvas.width):
+        for shift in {0, -canvas.width * (box[2] > canvas.width + 1), canvas.width * (box[0] < -1)}:
             canvas.box(tuple(box + np.array([shift, 0, shift, 0])), mark_colour(number), 1.5)
     for number, (x1, y1, x2, _) in scaled.items():
         canvas.badge(((max(x1, 0) + min(x2, canvas.width)) / 2, y1 - 0.4 * radius), number, radius)

@@ -9,8 +9,9 @@ from imagine.geometry.arrays import Array, Colour, towards
 from imagine.geometry.scene import Solid
 
 UNSEEN_WALL, UNSEEN_ROOF = (205, 200, 192), (122, 120, 120)
-DREAM_TINT = (214, 208, 238)
-"""What was dreamt fades towards this lilac."""
+DREAM_TINT = (240, 244, 234)
+"""What was dreamt fades towards this."""
+DREAM_FADE = 0.4
 _LEAVES = (70, 108, 54)
 _GLASS, _TRUNK = (40, 50, 60), (96, 76, 58)
 
@@ -67,7 +68,7 @@ def _plant(solid: Solid, fresh_leaves: bool) -> list[Part]:
     radius_m, height_m, centre_m = solid.footprint.width_m / 2, solid.height_m, solid.footprint.centre_m
     rng = np.random.default_rng(int(abs(centre_m @ [131, 977])))
     leaves = np.array(solid.colour or _LEAVES, dtype=float)
-    leaves = 0.55 * leaves + 0.6 * np.array(_LEAVES) if fresh_leaves else leaves
+    leaves = 0.5 * leaves + 0.5 * np.array(_LEAVES) if fresh_leaves else leaves
     clear_m = 0.24 * height_m * (solid.kind == "tree")
     half_m = (height_m - clear_m) / 2
     middle_m, radii_m = np.append(centre_m, clear_m + half_m), np.array([radius_m, radius_m, half_m])

@@ -11,8 +11,9 @@ from imagine.geometry.scene import Evidence, Scene, Solid
 from imagine.views.render.canvas import INK, Canvas
 from imagine.views.render.models import DREAM_TINT, UNSEEN_WALL
 
-ROAD, OPEN_GROUND, FOLIAGE = (132, 135, 142), (186, 204, 150), (62, 132, 74)
-UNSEEN, UNSEEN_HATCH, DREAM_INK = (240, 240, 242), (208, 208, 214), (120, 104, 176)
+ROAD, FOLIAGE = (138, 141, 148), (66, 134, 80)
+LUSH_GROUND, DRY_GROUND = (188, 212, 160), (222, 208, 172)
+UNSEEN, UNSEEN_HATCH, DREAM_INK = (240, 240, 242), (208, 208, 214), (110, 112, 130)
 _HATCH_PIXELS = 12
 
 
@@ -33,32 +34,40 @@ def cover(scene: Scene, mask: Array, grid: Grid) -> Array:
     return np.clip((scene.grid.sample(smooth, grid.cell_centres_m()) - 0.5) * 7 + 0.5, 0, 1)[..., None]
 
 
-def draw_plan(scene: Scene, grid: Grid) -> Array:
-    photographed = scene.grid.sample(cv2.GaussianBlur(scene.colours, (0, 0), 2), grid.cell_centres_m())
+def _ground(scene: Scene, grid: Grid) -> Array:
     known = scene.evidence != Evidence.UNKNOWN
-    road = cover(scene, nearest_fill(scene.labels, known) == Label.ROAD, grid)
-    # Enough of the photo's colour stays to tell a lawn from bare soil.
-    brightened = photographed * (175 / np.maximum(photographed.mean(axis=-1, keepdims=True), 30))
-    open_ground = 0.4 * np.array(OPEN_GROUND) + 0.6 * brightened
-    ground = open_ground + (0.8 * np.array(ROAD) + 0.2 * photographed - open_ground) * road
-    stripes = hatching(grid.size)
-    ground += (DREAM_TINT - ground) * cover(scene, scene.evidence == Evidence.DREAMT, grid) * (0.4 + 0.4 * stripes)
-    ground += (UNSEEN + np.subtract(UNSEEN_HATCH, UNSEEN) * stripes - ground) * cover(scene, ~known, grid)
+    photographed = cv2.GaussianBlur(scene.colours, (0, 0), 1 / scene.grid.metres_per_pixel).astype(np.float32)
+    # Only the photo's hue is kept, and faintly: enough to tell a lawn from bare soil, with no shadows or streaks.
+    greenness = (photographed[..., 1] - photographed[..., 0]) / (photographed.mean(axis=-1) + 20)
+    lush = scene.grid.sample(np.clip(0.65 + 7 * greenness, 0, 1), grid.cell_centres_m())[..., None]
+    ground = DRY_GROUND + np.subtract(LUSH_GROUND, DRY_GROUND) * lush
+    return ground + (ROAD - ground) * cover(scene, nearest_fill(scene.labels, known) == Label.ROAD, grid)
+
+
+def draw_plan(scene: Scene, grid: Grid) -> Array:
+    ground, stripes = _ground(scene, grid), hatching(grid.size)
+    canopy = grid.mask(solid.outline_m() for solid in scene.solids if solid.dreamt and solid.is_plant)
+    canopy = cv2.GaussianBlur(canopy.astype(np.float32), (0, 0), 0.8)[..., None]
+    ground += (mixed(FOLIAGE, LUSH_GROUND, 0.2) - ground) * canopy
+    guessed = np.maximum(cover(scene, scene.evidence == Evidence.DREAMT, grid), canopy)
+    ground += (DREAM_TINT - ground) * guessed * (0.25 + 0.55 * stripes)
+    unknown = cover(scene, scene.evidence == Evidence.UNKNOWN, grid)
+    ground += (UNSEEN + np.subtract(UNSEEN_HATCH, UNSEEN) * stripes - ground) * unknown
     canvas = Canvas(ground.clip(0, 255).astype(np.uint8))
     order = {"shrub": 0, "tree": 1, "vehicle": 2, "building": 3}
     for solid in sorted(scene.solids, key=lambda solid: (not solid.dreamt, order[solid.kind], solid.height_m)):
-        _draw_solid(canvas, solid, grid)
+        if not (solid.dreamt and solid.is_plant):
+            _draw_solid(canvas, solid, grid)
     return canvas.finished()
 
 
 def _draw_solid(canvas: Canvas, solid: Solid, grid: Grid) -> None:
     outline = grid.to_pixels(solid.outline_m())
-    colour = (
-        mixed(FOLIAGE, OPEN_GROUND, 0.35 * (solid.kind == "shrub")) if solid.is_plant else solid.colour or UNSEEN_WALL
-    )
+    leaves = mixed(FOLIAGE, LUSH_GROUND, 0.35 * (solid.kind == "shrub"))
+    colour = leaves if solid.is_plant else solid.colour or solid.roof_colour or UNSEEN_WALL
     if solid.dreamt:
         canvas.fill(outline, mixed(colour, DREAM_TINT, 0.62))
-        canvas.dashed(outline, DREAM_INK, 1 if solid.is_plant else 1.6, dash=4)
+        canvas.dashed(outline, DREAM_INK, 1.8, dash=5)
         return
     canvas.fill(outline, colour if solid.is_plant else mixed(colour, (255, 255, 255), 0.12))
     canvas.line(outline, mixed(FOLIAGE, INK, 0.45) if solid.is_plant else INK, 1.3, closed=True)

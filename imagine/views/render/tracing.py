@@ -12,7 +12,7 @@ from imagine.geometry.labels import Label
 from imagine.geometry.percepts import Percept
 from imagine.geometry.raycast import Caster, Hits
 from imagine.geometry.scene import Evidence, Scene
-from imagine.views.render.models import DREAM_TINT, Part, model_of, parts_of
+from imagine.views.render.models import DREAM_FADE, DREAM_TINT, Part, model_of, parts_of
 
 NOTHING, GROUND, PLINTH = -1, -2, -3
 UNKNOWN_GROUND = (222, 222, 226)
@@ -55,6 +55,9 @@ def trace(
         if base.distance_m(solid.footprint.centre_m) == 0:
             parts[index] = parts_of(solid, fresh_leaves=look.sun is not None)
     model = model_of(parts)
+    # What overhangs the base is cut off at its edge, as a model maker would.
+    half_m = np.array([base.width_m, base.length_m]) / 2
+    model.triangles_m[..., :2] = base.to_world(base.to_local(model.triangles_m).clip(-half_m, half_m))
     caster = Caster(model.triangles_m)
     hits = caster.cast(origins_m, directions)
     owners = np.where(hits.found, model.owners[hits.triangle], NOTHING)
@@ -64,9 +67,12 @@ def trace(
     walls = hits.found & model.is_wall[hits.triangle]
     if facades and walls.any():
         _paint_walls(colours, walls, hits, caster, facades)
+    if look.sun and scene.camera:
+        # Street photos are often dull, and a model stands under studio light.
+        colours = 255 * (colours / 255).clip(0, 1) ** 0.85
     if look.shows_evidence:
         dreamt = np.isin(owners, [index for index, solid in enumerate(scene.solids) if solid.dreamt])
-        colours[dreamt] += 0.55 * (DREAM_TINT - colours[dreamt])
+        colours[dreamt] += DREAM_FADE * (DREAM_TINT - colours[dreamt])
 
     light = 0.55 + 0.45 * caster.openness(hits, np.random.default_rng(0), reach_m=5)
     if look.sun is None:
@@ -82,7 +88,7 @@ def ground_colours(scene: Scene, shows_evidence: bool) -> Array:
     colours = scene.colours.astype(np.float32)
     if shows_evidence:
         for evidence, tint, share in (
-            (Evidence.DREAMT, DREAM_TINT, 0.42),
+            (Evidence.DREAMT, DREAM_TINT, 0.36),
             (Evidence.UNKNOWN, UNKNOWN_GROUND, 0.9),
         ):
             cover = cv2.GaussianBlur((scene.evidence == evidence).astype(np.float32), (0, 0), 1.2)

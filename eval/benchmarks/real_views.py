@@ -1,0 +1,67 @@
+"""Depth against lidar, and imagined overhead views against real tiles, with the built-in networks.
+
+python eval/benchmarks/real_views.py --lidar DIR --cvusa DIR [--refiner none] [--sheet FILE.png]
+
+--lidar holds NAME.jpg, its camera NAME.json and NAME.depth.png (metres times 256, 0 for no reading).
+--cvusa is a dataset in CVSBench's layout. --sheet shows every imagined view beside its tile.
+"""
+
+import argparse
+from pathlib import Path
+
+import cv2
+import numpy as np
+from measuring import with_interval
+
+from imagine.evaluation.fidelity import RADIUS_M, SHIFT_M, central_square, colour_correlation
+from imagine.images import load_rgb, save_image
+from imagine.settings import ViewSettings
+from imagine.views.render.viewpoints import from_above
+from imagine.views.studio import TILE_SPANS_M, Studio
+
+
+def score_depth(folder, studio):
+    errors, close = [], []
+    for path in sorted(folder.glob("*.jpg")):
+        truth_m = cv2.imread(str(path.with_suffix(".depth.png")), cv2.IMREAD_UNCHANGED) / 256
+        read = (truth_m > 1) & (truth_m < 60)
+        ratio = studio.photo(path).percept.depth_at_photo_size()[read].clip(0.1, 80) / truth_m[read]
+        errors.append(np.abs(ratio - 1).mean())
+        close.append((np.maximum(ratio, 1 / ratio) < 1.25).mean())
+    print(f"depth AbsRel: {with_interval(errors)}\nreadings within 25%: {with_interval(close)}")
+
+
+def score_overhead(folder, studio, sheet):
+    views, tiles, pairs = [], [], []
+    for path in sorted((folder / "cvusa/data/streetview").iterdir()):
+        scene = studio.scene(studio.photo(path, "cvusa"))
+        overhead = from_above(scene, scene.grid).pixels
+        tile = load_rgb(next((folder / "cvusa/data/bingmap").glob(f"input{path.stem}.*")))
+        views.append(central_square(overhead, scene.grid.span_m, RADIUS_M))
+        tiles.append(central_square(tile, TILE_SPANS_M["cvusa"], RADIUS_M + SHIFT_M))
+        margins = [round(len(tile) * (1 - 100 / TILE_SPANS_M["cvusa"]) / 2), round(14 / scene.grid.metres_per_pixel)]
+        crops = [picture[m:-m, m:-m] for picture, m in zip((tile, overhead), margins, strict=True)]
+        pairs.append(np.hstack([cv2.resize(crop, (256, 256), interpolation=cv2.INTER_AREA) for crop in crops]))
+    table = np.array([[colour_correlation(view, tile) for tile in tiles] for view in views])
+    print(f"overhead correlation: {with_interval(table.diagonal())}")
+    print(f"own tile first: {with_interval(table.argmax(axis=1) == np.arange(len(table)))}")
+    if sheet:
+        pairs += [np.zeros_like(pairs[0])] * (-len(pairs) % 3)
+        save_image(sheet, np.vstack([np.hstack(pairs[start : start + 3]) for start in range(0, len(pairs), 3)]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag in ("--lidar", "--cvusa", "--sheet"):
+        parser.add_argument(flag, type=Path)
+    parser.add_argument("--refiner", default="builtin")
+    arguments = parser.parse_args()
+    studio = Studio(ViewSettings(depth="builtin", refiner=arguments.refiner))
+    if arguments.lidar:
+        score_depth(arguments.lidar, studio)
+    if arguments.cvusa:
+        score_overhead(arguments.cvusa, studio, arguments.sheet)
+
+
+if __name__ == "__main__":
+    main()

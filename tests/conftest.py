@@ -1,0 +1,118 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from imagine.cli.main import main
+from tests.support.datasets import small_benchmark
+from tests.support.server import ScriptedServer
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """One for the whole run of tests, so that they share the town and its views."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IMAGINE_CACHE", str(folder))
+        for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "IMAGINE_LOCK", "IMAGINE_BUILTIN"):
+            patch.delenv(name, raising=False)
+        yield folder
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("IMAGINE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real photos and sample replies are other people's, and are not beside this checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def town(cache):
+    """The folder that `--data town` uses, with four `val` scenes of cvusa and two of fov."""
+    from imagine.town.dataset import VERSION, write_town
+
+    root = cache / "town" / f"v{VERSION}"
+    write_town(root, "val", 4, ["cvusa"])
+    write_town(root, "val", 2, ["fov"])
+    return root
+
+
+@pytest.fixture(scope="session")
+def studio(cache):
+    from imagine.settings import ViewSettings
+    from imagine.views.studio import Studio
+
+    return Studio(ViewSettings(depth="builtin", refiner="builtin"))
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.fixture
+def benchmark(tmp_path):
+    return small_benchmark(tmp_path / "data")
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+    folder: Path | None = None
+
+    @property
+    def lines(self):
+        """The last line of each pair."""
+        rows = map(json.loads, (self.folder / "predictions.jsonl").read_text().splitlines())
+        return list({(row["id"], row["strategy"]): row for row in rows}.values())
+
+    @property
+    def metrics(self):
+        return json.loads((self.folder / "metrics.json").read_text())
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "run.json").read_text())
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments):
+        status = main([os.fspath(a) if isinstance(a, Path) else str(a) for a in arguments])
+        return Finished(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def run(cli, server, tmp_path):
+    """`imagine run` against the scripted server. Later flags override these."""
+
+    def call(data, *flags, out="run"):
+        usual = ["--strategy", "plain", "--base-url", server.url, "--model", "m", "--depth", "builtin", "--refiner", "builtin"]
+        finished = cli("run", "--data", data, *usual, "--out", tmp_path / out, *flags)
+        finished.folder = tmp_path / out
+        return finished
+
+    return call
+
+
+@pytest.fixture
+def no_waiting(monkeypatch):
+    monkeypatch.setattr("imagine.vlm.served._FIRST_WAIT_S", 0.001)
