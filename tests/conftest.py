@@ -105,7 +105,18 @@ def run(cli, server, tmp_path):
     """`imagine run` against the scripted server. Later flags override these."""
 
     def call(data, *flags, out="run"):
-        usual = ["--strategy", "plain", "--base-url", server.url, "--model", "m", "--depth", "builtin", "--refiner", "builtin"]
+        usual = [
+            "--strategy",
+            "plain",
+            "--base-url",
+            server.url,
+            "--model",
+            "m",
+            "--depth",
+            "builtin",
+            "--refiner",
+            "builtin",
+        ]
         finished = cli("run", "--data", data, *usual, "--out", tmp_path / out, *flags)
         finished.folder = tmp_path / out
         return finished

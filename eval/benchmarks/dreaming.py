@@ -59,7 +59,10 @@ def main():
     resampled = {method: ious(np.array(rows)[draws].sum(axis=1)).mean(axis=1) for method, rows in counts.items()}
     for method, rows in counts.items():
         by_label = ious(np.sum(rows, axis=0))
-        spread, lead = (np.percentile(v, [2.5, 97.5]).round(3) for v in (resampled[method], resampled["builtin"] - resampled[method]))
+        spread, lead = (
+            np.percentile(v, [2.5, 97.5]).round(3)
+            for v in (resampled[method], resampled["builtin"] - resampled[method])
+        )
         print(f"{method}: {by_label.mean():.3f} {spread}; by label {by_label.round(3)}; builtin leads by {lead}")
 
 

@@ -58,7 +58,8 @@ class Imagined:
     def _repr_html_(self) -> str:
         paths = [path for name in _DISPLAYED if (path := self.folder / f"{name}.png").exists()]
         return "".join(
-            f'<img src="data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}" alt="{html.escape(path.stem)}" '
+            f'<img src="data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}" '
+            f'alt="{html.escape(path.stem)}" '
             'style="max-height:320px;max-width:100%;margin:3px">'
             for path in paths
         )

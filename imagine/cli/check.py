@@ -35,7 +35,8 @@ def main(arguments: argparse.Namespace) -> int:
     for problem in dataset.problems:
         say(str(problem))
     say(
-        f"{counted(len(asked), 'question')} on {counted(len({q.scene for q in asked}), 'scene')}; {counted(len(dataset.problems), 'problem')}."
+        f"{counted(len(asked), 'question')} on {counted(len({q.scene for q in asked}), 'scene')}; "
+        f"{counted(len(dataset.problems), 'problem')}."
     )
     if questions.hub:
         say("The images were found in the hub's listing. A run downloads and checks those that it needs.")

@@ -22,5 +22,6 @@ def main(arguments: argparse.Namespace) -> None:
     subsets = [arguments.subset] if arguments.subset else ["cvusa", "fov"]
     write_town(arguments.out, arguments.split, arguments.scenes, subsets)
     say(
-        f"{counted(arguments.scenes, 'synthetic scene')} of {' and '.join(subsets)}, split {arguments.split}: {arguments.out}"
+        f"{counted(arguments.scenes, 'synthetic scene')} of {' and '.join(subsets)}, split "
+        f"{arguments.split}: {arguments.out}"
     )

@@ -1,4 +1,6 @@
-"""Each job's views. Here alone are the controls' privileged inputs built: the hidden view, true depth, another scene."""
+"""Each job's views. Here alone are the controls' privileged inputs built: the hidden view, true depth, another
+scene.
+"""
 
 import functools
 from collections import defaultdict

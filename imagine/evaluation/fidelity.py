@@ -1,4 +1,7 @@
-"""How true each imagined overhead view is to the real tile. It is scored after the answers, and never shown to a model."""
+"""How true each imagined overhead view is to the real tile.
+
+It is scored after the answers, and never shown to a model.
+"""
 
 from collections.abc import Callable
 from pathlib import Path

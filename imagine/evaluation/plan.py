@@ -263,7 +263,8 @@ def refuse_differences(plan: Plan, folder: Path, record: dict[str, Any], lines: 
     if changed and not differences:
         files = ", ".join(image.path.name for image in changed[0].question.images)
         differences.append(
-            f"the dataset's images or texts changed for {counted(len(changed), 'question')}, such as {changed[0].question.id} ({files})"
+            f"the dataset's images or texts changed for {counted(len(changed), 'question')}, such as "
+            f"{changed[0].question.id} ({files})"
         )
     if differences:
         listed = "".join(f"\n  {difference}" for difference in differences[:12])

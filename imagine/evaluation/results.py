@@ -36,7 +36,8 @@ def arms_of(folder: RunFolder, record: dict[str, Any]) -> dict[str, list[Line]]:
         return arms
     if short := [name for name in record["asked"] if len(arms[name]) < len(ids)]:
         raise ImagineError(
-            f"{folder.path} is unfinished: {short[0]} has {len(arms[short[0]])} of {len(ids)} answers. Repeat its command first."
+            f"{folder.path} is unfinished: {short[0]} has {len(arms[short[0]])} of {len(ids)} answers. "
+            "Repeat its command first."
         )
     return {
         name: arm

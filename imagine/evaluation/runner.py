@@ -100,12 +100,14 @@ def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Ma
                 raise
             if unasked := sum((item.question.id, strategy.name) not in lines for item, strategy in jobs):
                 raise Unfinished(
-                    f"{halt}\n{counted(unasked, 'answer')} still to go; the rest are in {folder.path}. Repeat the command to go on."
+                    f"{halt}\n{counted(unasked, 'answer')} still to go; the rest are in {folder.path}. "
+                    "Repeat the command to go on."
                 ) from halt
             say(str(halt))
         except OSError as error:
             raise Unfinished(
-                f"{error.filename or folder.path}: {error.strerror}. Put that right, then repeat the command: it goes on where it stopped."
+                f"{error.filename or folder.path}: {error.strerror}. "
+                "Put that right, then repeat the command: it goes on where it stopped."
             ) from error
         finally:
             folder.stop_appending()

@@ -55,12 +55,14 @@ class Watch:
             if len(cut) >= enough and sum(cut) >= _WORRYING_SHARE * len(cut):
                 self._say(
                     "cut",
-                    f"{sum(cut)} of {len(cut)} replies to {strategy} were cut off before their answer. Raise the token cap, as in --set max_tokens=2048.",
+                    f"{sum(cut)} of {len(cut)} replies to {strategy} were cut off before their answer. "
+                    "Raise the token cap, as in --set max_tokens=2048.",
                 )
         if len(self._misread) >= enough and sum(self._misread) >= _WORRYING_SHARE * len(self._misread):
             self._say(
                 "official",
-                f"The official rules misread many of these replies. For our reading: imagine rescore {self._folder} --protocol imagine",
+                "The official rules misread many of these replies. For our reading: "
+                f"imagine rescore {self._folder} --protocol imagine",
             )
 
     def _check_places(self) -> None:

@@ -50,7 +50,7 @@ class Prior:
     bearing_spread_deg: float
 
 
-def fit_box(front_m: Array, silhouette: Silhouette, prior: Prior) -> tuple[Rect, float]:
+def fit_box(front_m: Array, silhouette: Silhouette, prior: Prior, steps: int = 20) -> tuple[Rect, float]:
     """`front_m` (points, 2) lies on the sides that face the camera. Also returns the misfit."""
     ranges_m = range_of(front_m)
     usual_m = float(np.median(ranges_m))
@@ -89,6 +89,6 @@ def fit_box(front_m: Array, silhouette: Silhouette, prior: Prior) -> tuple[Rect,
     start = np.array([*centre_m, *np.log(sizes_m[::-1].clip(0.6, 140)), prior.bearing_deg])
     bounds = ([-np.inf, -np.inf, -1, -1, -np.inf], [np.inf, np.inf, 5, 5, np.inf])
     fit = least_squares(
-        residuals, start, bounds=bounds, loss="soft_l1", x_scale=[1, 1, 0.2, 0.2, 8], max_nfev=20, ftol=1e-3
+        residuals, start, bounds=bounds, loss="soft_l1", x_scale=[1, 1, 0.2, 0.2, 8], max_nfev=steps, ftol=1e-3
     )
     return rect_of(fit.x), float(fit.cost)

@@ -5,12 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from imagine.geometry.arrays import Array, Colour, bearing_of, range_of, unit
+from imagine.geometry.albedo import USUAL_COLOURS, painted_ground
+from imagine.geometry.arrays import Array, bearing_of, range_of, unit
 from imagine.geometry.cameras import Pinhole
 from imagine.geometry.footprints import Rect
 from imagine.geometry.grid import Grid
 from imagine.geometry.labels import UNKNOWN, Label
-from imagine.geometry.rasters import blurred_fill, median_colour
+from imagine.geometry.rasters import median_colour
 from imagine.geometry.scene import PHOTO_GRID, Evidence, Scene, Solid
 from imagine.geometry.tile_recovery import crowns, rectangle_of
 
@@ -18,11 +19,6 @@ LAYOUT_GRID = PHOTO_GRID.resized(96)
 LAYOUT_LABELS = (Label.ROAD, Label.GROUND, Label.BUILDING, Label.VEGETATION)
 _SEEN_SHELL_M = 2.7
 _SMALLEST_BUILDING_M2 = 45
-_USUAL_COLOURS: dict[int, Colour] = {
-    Label.ROAD: (140, 138, 136),
-    Label.GROUND: (108, 120, 78),
-    Label.VEGETATION: (58, 80, 46),
-}
 
 
 def plain_layout(scene: Scene) -> Array:
@@ -62,13 +58,7 @@ def completed(scene: Scene, shares: Array) -> Scene:
     unknown = scene.evidence == Evidence.UNKNOWN
     labels = np.where(unknown, np.where(dreamt == Label.ROAD, Label.ROAD, Label.GROUND), scene.labels).astype(np.uint8)
 
-    colours = scene.colours.copy()
-    for label in (Label.ROAD, Label.GROUND):
-        known = scene.labels == label
-        usual = np.array(median_colour(scene.colours[known]) if known.sum() > 50 else _USUAL_COLOURS[label])
-        nearby = blurred_fill(scene.colours, known) if known.sum() > 50 else np.broadcast_to(usual, colours.shape)
-        colours[unknown & (labels == label)] = 0.4 * nearby[unknown & (labels == label)] + 0.6 * usual
-
+    colours = painted_ground(scene.colours, ~unknown, labels == Label.ROAD)
     free = unknown & (scene.layout(grid) == UNKNOWN) & (range_of(grid.cell_centres_m()) > 4)
     solids = [
         *_buildings(scene, free & (dreamt == Label.BUILDING)),
@@ -117,7 +107,7 @@ def _compact_parts(piece: Array, grid: Grid) -> list[Array]:
 
 def _trees(scene: Scene, mask: Array) -> list[Solid]:
     seen = [solid for solid in scene.solids if solid.kind == "tree" and solid.colour]
-    colour = median_colour(np.array([tree.colour for tree in seen])) if seen else _USUAL_COLOURS[Label.VEGETATION]
+    colour = median_colour(np.array([tree.colour for tree in seen])) if seen else USUAL_COLOURS[Label.VEGETATION]
     height_m = float(np.median([tree.height_m for tree in seen])) if seen else 8.0
     colours, heights_m = np.full((*mask.shape, 3), colour), np.full(mask.shape, height_m / 1.15)
     return [tree for tree in crowns(mask, scene.grid, colours, heights_m) if tree.footprint.width_m > 2.6]

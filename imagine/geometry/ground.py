@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from imagine.geometry.albedo import exposure_gain, ground_albedo
 from imagine.geometry.arrays import Array, bearing_of, range_of
 from imagine.geometry.cameras import Panorama, rays
 from imagine.geometry.cloud import Cloud
 from imagine.geometry.grid import Grid
 from imagine.geometry.labels import UNKNOWN, Label, is_ground
 from imagine.geometry.percepts import Percept
-from imagine.geometry.rasters import blurred_fill
+from imagine.geometry.rasters import nearest_fill
 
 BEARINGS = 1080
 SEEN_TO_M = 60
@@ -24,6 +25,7 @@ SEEN_TO_M = 60
 _RANGE_STEP_M = 0.125
 _DEG_PER_ROW, _HIGHEST_DEG, _LOWEST_DEG = 0.2, 30, -65
 _NARROW_SHADOW_BEARINGS = 9
+_BLIND_SPOT_M = 8
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Ground:
     """ROAD, GROUND or UNKNOWN."""
     heights_m: Array
     """Where it is hidden: that of the last ground seen along the bearing."""
+    exposure_gain: float
 
 
 def _lookup(image: Array, pixels: Array, interpolation: int) -> Array:
@@ -70,6 +73,18 @@ def _ground_by_bearing(percept: Percept, cloud: Cloud) -> tuple[Array, Array]:
     return heights_m, in_sight
 
 
+def _without_streaks(colours: Array, known: Array, paved: Array, range_m: Array, grid: Grid) -> Array:
+    """Far off, one row of the photo covers many metres, and a pebble becomes a streak along the ray.
+
+    There, each material keeps only the detail that is as true along the ray as across it. Its edges stay sharp.
+    """
+    result, share = colours.astype(np.float32), np.clip((range_m - 9) / 14, 0, 0.9)[..., None]
+    for cells in (known & paved, known & ~paved):
+        sums = cv2.GaussianBlur(np.dstack([result * cells[..., None], cells]), (0, 0), 1.8 / grid.metres_per_pixel)
+        result[cells] += (share * (sums[..., :3] / np.maximum(sums[..., 3:], 1e-6) - result))[cells]
+    return result
+
+
 def recover_ground(photo: Array, percept: Percept, cloud: Cloud, grid: Grid) -> Ground:
     heights_m, in_sight = _ground_by_bearing(percept, cloud)
     # The slivers that poles and trunks hide are closed, and lone slivers of ground are dropped.
@@ -93,11 +108,16 @@ def recover_ground(photo: Array, percept: Percept, cloud: Cloud, grid: Grid) -> 
     shrink = min(1.0, 400 / percept.camera.pixels_per_radian)
     camera = percept.camera.resized(max(round(photo.shape[1] * shrink), 2), max(round(photo.shape[0] * shrink), 2))
     small = cv2.resize(photo, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
-    colours = blurred_fill(_lookup(small, camera.project(points_m), cv2.INTER_LINEAR), textured)
+    photographed = _lookup(small, camera.project(points_m), cv2.INTER_LINEAR)
     is_road = (percept.labels == Label.ROAD).astype(np.float32)
     road = _lookup(is_road, percept.own_camera.project(points_m), cv2.INTER_LINEAR)
     road_share, weight = (
         cv2.GaussianBlur(layer, (0, 0), 2) for layer in (road * textured, textured.astype(np.float32))
     )
     labels = np.where(seen, np.where(road_share > weight / 2, Label.ROAD, Label.GROUND), UNKNOWN).astype(np.uint8)
-    return Ground(colours, labels, height_m)
+    # The ground under the camera, which no photo shows, is whatever surrounds it.
+    beneath = range_of(centres_m) < range_of(centres_m)[seen].min(initial=_BLIND_SPOT_M) + 1
+    paved = np.where(seen | beneath, nearest_fill(labels, seen), Label.GROUND) == Label.ROAD
+    gain = exposure_gain(photographed[textured])
+    photographed = _without_streaks(photographed, textured, paved, range_of(centres_m), grid)
+    return Ground(ground_albedo(photographed, textured, paved, gain), labels, height_m, gain)

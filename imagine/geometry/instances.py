@@ -14,6 +14,7 @@ from imagine.geometry.percepts import Percept
 from imagine.geometry.rasters import nearest_fill
 
 _FRONT_SAMPLES = 24
+_OUTLINE_REACH = 7
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,26 @@ class Instance:
 def split_instances(percept: Percept, cloud: Cloud, label: Label, smallest: int) -> list[Instance]:
     """Cuts along outlines and jumps in range, then gives the cut pixels back to the nearest piece."""
     mask = percept.labels == label
-    _, pieces = cv2.connectedComponents((mask & cloud.kept & ~percept.outline).astype(np.uint8), connectivity=4)
+    # An outline often stops short of the ground or the sky, so it is lengthened, and thin necks are broken.
+    cuts = cv2.dilate((percept.outline & mask).astype(np.uint8), np.ones((_OUTLINE_REACH, 1), dtype=np.uint8)) > 0
+    cores = cv2.morphologyEx((mask & cloud.kept & ~cuts).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    _, pieces = cv2.connectedComponents(cores, connectivity=4)
     if isinstance(percept.camera, Panorama):
         for row in np.flatnonzero((pieces[:, 0] > 0) & (pieces[:, -1] > 0)):
             if pieces[row, 0] != pieces[row, -1]:
                 pieces[pieces == pieces[row, -1]] = pieces[row, 0]
     pieces[np.bincount(pieces.ravel())[pieces] < smallest] = 0
-    close = cv2.dilate((pieces > 0).astype(np.uint8), np.ones((5, 5), dtype=np.uint8)) > 0
+    close = cv2.dilate((pieces > 0).astype(np.uint8), np.ones((_OUTLINE_REACH + 4, 7), dtype=np.uint8)) > 0
     pieces = nearest_fill(pieces, pieces > 0) * (mask & close)
     return [Instance(*np.nonzero(pieces == number)) for number in np.unique(pieces) if number]
+
+
+def are_outlined_apart(first: Instance, second: Instance, percept: Percept) -> bool:
+    """Whether they meet in the photo, along a line that perception takes for the border between two objects."""
+    masks = np.zeros((2, *percept.labels.shape), dtype=np.uint8)
+    masks[0][first.at], masks[1][second.at] = 1, 1
+    meeting = np.logical_and(*(cv2.dilate(mask, np.ones((5, 5), dtype=np.uint8)) for mask in masks))
+    return bool(meeting.sum() > 20 and percept.outline[meeting].mean() > 0.4)
 
 
 def middle_bearing_deg(instance: Instance, cloud: Cloud) -> float:

@@ -69,7 +69,7 @@ class Solid:
 class Scene:
     grid: Grid
     colours: Array
-    """(size, size, 3) uint8. Where the ground is unknown, a blur of what is known."""
+    """(size, size, 3) uint8. Where the ground is unknown, the colour of open ground nearby."""
     labels: Array
     """(size, size): ROAD, GROUND or UNKNOWN."""
     evidence: Array

@@ -9,7 +9,14 @@ from imagine.geometry.arrays import Array, range_of, towards, turned
 from imagine.geometry.box_fit import Prior, fit_box
 from imagine.geometry.cloud import Cloud
 from imagine.geometry.footprints import Rect
-from imagine.geometry.instances import Instance, confidence_of, front_of, silhouette_of, split_instances
+from imagine.geometry.instances import (
+    Instance,
+    are_outlined_apart,
+    confidence_of,
+    front_of,
+    silhouette_of,
+    split_instances,
+)
 from imagine.geometry.labels import ROOF_FORMS, Label
 from imagine.geometry.percepts import Percept
 from imagine.geometry.rasters import lit_colour, median_colour
@@ -22,27 +29,31 @@ SHRUB_HEIGHT_M = 3.0
 _VEHICLE_LENGTH_M, _VEHICLE_WIDTH_M = 4.5, 1.85
 _SMALLEST_VEHICLE_M2 = 0.9
 _MOST_PLANTS = 160
+_ALIKE_COLOURS = 45
 
 
 def recover_buildings(percept: Percept, cloud: Cloud, ground_m: GroundHeight) -> list[Solid]:
     pieces = split_instances(percept, cloud, Label.BUILDING, smallest=20)
     pieces = [piece for piece in pieces if np.median(cloud.range_m[piece.at]) < BUILDINGS_TO_M]
     found = [(piece, building_of(piece, percept, cloud, ground_m)) for piece in pieces]
+
+    def one_building(first: int, second: int) -> bool:
+        (piece, solid), (other_piece, other) = found[first], found[second]
+        alike = np.abs(np.subtract(solid.colour or 0, other.colour or 0)).max() < _ALIKE_COLOURS
+        return _same(solid, other, 0.3 if alike else 0.75) and not are_outlined_apart(piece, other_piece, percept)
+
     # A tree in front cuts one building into pieces, whose boxes then stand in each other.
-    while pair := next(
-        (p for p in itertools.combinations(range(len(found)), 2) if _same(found[p[0]][1], found[p[1]][1])),
-        None,
-    ):
+    while pair := next((pair for pair in itertools.combinations(range(len(found)), 2) if one_building(*pair)), None):
         whole = found[pair[0]][0].joined(found.pop(pair[1])[0])
         found[pair[0]] = (whole, building_of(whole, percept, cloud, ground_m))
     return [solid for piece, solid in found if solid.height_m > 2 and len(piece) >= 40 and solid.range_m > 0.5]
 
 
-def _same(first: Solid, second: Solid) -> bool:
+def _same(first: Solid, second: Solid, shared: float = 0.4) -> bool:
     small, large = sorted((first.footprint, second.footprint), key=lambda rect: rect.area_m2)
     steps = np.linspace(-0.4, 0.4, 5)
     probes_m = small.to_world(np.stack(np.meshgrid(steps * small.width_m, steps * small.length_m), axis=-1))
-    return bool((large.distance_m(probes_m) == 0).mean() > 0.4)
+    return bool((large.distance_m(probes_m) == 0).mean() > shared)
 
 
 def building_of(instance: Instance, percept: Percept, cloud: Cloud, ground_m: GroundHeight) -> Solid:
@@ -52,8 +63,8 @@ def building_of(instance: Instance, percept: Percept, cloud: Cloud, ground_m: Gr
     cosine, sine = percept.wall_angle[instance.at].T
     direction = ((cosine + 1j * sine) * np.exp(4j * np.radians(cloud.bearing_deg[instance.at]))).mean()
     breadth_m = np.radians(silhouette.width_deg) * np.median(range_of(front_m))
-    usual_m = float(np.clip(5.5 + 0.33 * breadth_m, 6, 18))
-    prior = Prior(usual_m, usual_m, 0.4, float(np.degrees(np.angle(direction)) / 4), 3 / max(abs(direction), 0.12))
+    usual_m = float(np.clip(7.5 + 0.28 * breadth_m, 8, 18))
+    prior = Prior(usual_m, usual_m, 0.25, float(np.degrees(np.angle(direction)) / 4), 3 / max(abs(direction), 0.12))
     footprint, _ = fit_box(front_m, silhouette, prior)
 
     steady = cloud.kept[instance.at] if cloud.kept[instance.at].any() else np.ones(len(instance), dtype=bool)
@@ -99,12 +110,16 @@ def recover_vehicles(percept: Percept, cloud: Cloud, ground_m: GroundHeight) -> 
         shown_m2 = len(piece) * (range_m / percept.own_camera.pixels_per_radian) ** 2
         if range_m > VEHICLES_TO_M or shown_m2 < _SMALLEST_VEHICLE_M2:
             continue
-        priors = [Prior(_VEHICLE_LENGTH_M, _VEHICLE_WIDTH_M, 0.06, silhouette.middle_deg + turn, 40) for turn in (-60, 0, 60)]
-        fitted, _ = min((fit_box(front_m, silhouette, prior) for prior in priors), key=lambda fit: fit[1])
+        priors = [
+            Prior(_VEHICLE_LENGTH_M, _VEHICLE_WIDTH_M, 0.06, silhouette.middle_deg + turn, 40) for turn in (-60, 0, 60)
+        ]
+        fitted, _ = min((fit_box(front_m, silhouette, prior, steps=6) for prior in priors), key=lambda fit: fit[1])
         footprint = fitted.part(0, 0, min(fitted.length_m, 7), min(fitted.width_m, 2.3))
         top_m = np.percentile(cloud.points_m[piece.at][:, 2], 95) - np.median(ground_m(front_m))
         colour, confidence = lit_colour(cloud.colours[piece.at]), confidence_of(piece, percept)
-        vehicle = Solid("vehicle", footprint, round(float(top_m.clip(1.3, 3.5)), 1), colour, confidence, piece.box(percept))
+        vehicle = Solid(
+            "vehicle", footprint, round(float(top_m.clip(1.3, 3.5)), 1), colour, confidence, piece.box(percept)
+        )
         if vehicle.range_m > 0.3 and not any(_same(vehicle, other) for other in vehicles):
             vehicles.append(vehicle)
     return vehicles

@@ -110,7 +110,13 @@ class BuiltinPerception:
         if not choice.pitch_known:
             latitude, spread = (value[0, ..., 0].cpu().numpy() for value in self._latitude(features[None]))
             camera = orient(camera, latitude, spread, choice.focal_known)
-        return read_street(self._street, features, guide_image(image, columns, rows), camera)
+        percept = read_street(self._street, features, guide_image(image, columns, rows), camera)
+        # The mirror image gives a second opinion on depth, which errs differently. A panorama has no time for it.
+        mirror, mirror_camera = image[:, ::-1].copy(), replace(camera, cx=camera.width - camera.cx)
+        second = read_street(
+            self._street, self._backbone.features(mirror), guide_image(mirror, columns, rows), mirror_camera
+        )
+        return _with_second_opinion(percept, second.depth_m[:, ::-1], second.labels[:, ::-1])
 
     def _panorama(self, photo: Array, camera: Panorama) -> Percept:
         limits = (round(camera.horizon_row - elevation_deg / camera.deg_per_row) for elevation_deg in _BAND_DEG)
@@ -141,6 +147,13 @@ class BuiltinPerception:
             heights_m=np.expm1(maps["log1p_height_m"][..., 0].clip(0, 5)),
             certainty=shares.max(axis=-1),
         )
+
+
+def _with_second_opinion(percept: Percept, depth_m: Array, labels: Array) -> Percept:
+    """Their geometric mean. A pixel is sky only if both say so."""
+    own_sky, other_sky = percept.labels == Label.SKY, labels == Label.SKY
+    mean_m = np.where(own_sky, depth_m, np.where(other_sky, percept.depth_m, np.sqrt(percept.depth_m * depth_m)))
+    return replace(percept, depth_m=mean_m, labels=np.where(own_sky, labels, percept.labels))
 
 
 def _continued(band: Percept, camera: Panorama, above: int, below: int) -> Percept:

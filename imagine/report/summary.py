@@ -95,7 +95,10 @@ def verdicts(metrics: Figures) -> list[str]:
     def sentence(entry: Comparison) -> str:
         spread = "" if entry["p"] is None else f"95% interval {interval(entry)}, p {p_value(entry)}; "
         change = f"{points(entry['difference'])} points of {METRIC_NAMES[entry['metric']]}"
-        return f"{entry['strategy']}: {entry['verdict']}. ({change}; {spread}{entry['fixed']} fixed, {entry['broken']} broken.)"
+        return (
+            f"{entry['strategy']}: {entry['verdict']}. ({change}; "
+            f"{spread}{entry['fixed']} fixed, {entry['broken']} broken.)"
+        )
 
     return [sentence(entry) for entry in metrics["comparisons"]]
 
@@ -231,7 +234,9 @@ def confusions(strategies: dict[str, Figures]) -> list[Table]:
             for name, figures in strategies.items()
             for gold, row in figures["confusion"].get(category, {}).items()
         }
-        chosen = sorted({text for row in counts.values() for text in row}, key=lambda text: (text.startswith("("), text))
+        chosen = sorted(
+            {text for row in counts.values() for text in row}, key=lambda text: (text.startswith("("), text)
+        )
         rows = [[name, gold, *(str(row.get(text, 0)) for text in chosen)] for (name, gold), row in counts.items()]
         tables.append(Table(category, ["strategy", "right answer \\ chosen", *chosen], rows))
     return tables

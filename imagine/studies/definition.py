@@ -56,7 +56,10 @@ def _find(name: str) -> Path:
 
 
 def read_study(name: str, overrides: Mapping[str, Any], tuned: Mapping[str, str]) -> Study:
-    """`overrides` replace the file's [settings]. What a row or the grid varies stays, but for the data and the model."""
+    """`overrides` replace the file's [settings].
+
+    What a row or the grid varies stays, but for the data and the model.
+    """
     path = _find(name)
     stored = read_toml(path)
     _check(path, stored)
@@ -107,7 +110,9 @@ def _check(path: Path, stored: dict[str, Any]) -> None:
             raise ImagineError(f"{path}: '{key}' belongs under [settings], or as a list under [grid].")
         if key not in _KEYS:
             raise ImagineError(f"{path}: {unknown_name('key', key, [*_KEYS, *Settings.model_fields])}")
-        if not isinstance(value, _KEYS[key]) or (key == "row" and not all(isinstance(row, dict) for row in stored[key])):
+        if not isinstance(value, _KEYS[key]) or (
+            key == "row" and not all(isinstance(row, dict) for row in stored[key])
+        ):
             shape = {
                 dict: f"a table, [{key}]",
                 list: f"tables, [[{key}]]",

@@ -129,7 +129,8 @@ def paper_table(outcome: Outcome) -> Table:
                 ]
 
     notes = [
-        f"Plain is {fmean(gap for gap, _ in gaps):.1f} points from the published baseline on average, and at most {max(gaps)[0]:.1f} ({max(gaps)[1]})."
+        f"Plain is {fmean(gap for gap, _ in gaps):.1f} points from the published baseline on average, and "
+        f"at most {max(gaps)[0]:.1f} ({max(gaps)[1]})."
         if gaps
         else "Plain has no published baseline to be set against."
     ]

@@ -105,7 +105,10 @@ def ground_to_satellite(
                 )
                 % 8
             ]
-            text = f"{_PANORAMA} To the {side}, a building with {first} walls stands next to one with {second} walls. Seen from above, are they connected?"
+            text = (
+                f"{_PANORAMA} To the {side}, a building with {first} walls stands next to one with {second} "
+                "walls. Seen from above, are they connected?"
+            )
             yield choice("building_connection", text, list(CONNECTIONS.values()), CONNECTIONS[pair.connection])
             break
 

@@ -77,7 +77,10 @@ def street_names(seen: list[Sighting], camera: Camera) -> dict[int, str]:
         )
 
     return {
-        one.index: f"the building with {one.building.facade_colour} walls about {across(one):.0f}% of the way from the left edge"
+        one.index: (
+            f"the building with {one.building.facade_colour} walls about {across(one):.0f}% of the way from the "
+            "left edge"
+        )
         for one in seen
         if one.is_clear and one.box and one.range_m < 55 and not has_namesake(one)
     }

@@ -53,6 +53,7 @@ def choose_refiner(settings: ViewSettings) -> Choice:
         say(f"Refiner: {FLUX_KLEIN} (auto).")
         return Choice(FLUX_KLEIN, checkpoint)
     say(
-        f"Refiner: builtin (auto: FLUX.2-klein {'is not available' if roomy else f'needs a GPU with {FLUX_KLEIN_NEEDS_GB} GB'})."
+        "Refiner: builtin (auto: FLUX.2-klein "
+        f"{'is not available' if roomy else f'needs a GPU with {FLUX_KLEIN_NEEDS_GB} GB'})."
     )
     return Choice(BUILTIN)

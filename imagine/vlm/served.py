@@ -32,7 +32,8 @@ _WRONG_KEY = re.compile(
     re.IGNORECASE,
 )
 _WRONG_MODEL = re.compile(
-    r"model.{0,120}(?:not[_ ]found|does not exist|not served|unknown)|(?:invalid|unknown|no such|wrong) model|pinned to",
+    r"model.{0,120}(?:not[_ ]found|does not exist|not served|unknown)|(?:invalid|unknown|no such|"
+    r"wrong) model|pinned to",
     re.IGNORECASE,
 )
 _UNSUPPORTED = re.compile(
@@ -83,7 +84,7 @@ class ServedModel:
         )
         automatic = "max_completion_tokens" if parts.hostname == "api.openai.com" else "max_tokens"
         self._token_field = automatic if settings.token_field == "auto" else settings.token_field
-        self._sends_temperature = True
+        self._sends_temperature, self._answered = True, False
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         return [self._answer(request) for request in requests]
@@ -141,16 +142,17 @@ class ServedModel:
             raise (_Unreachable if unreachable else _Failed)(
                 self._redacted(f"{type(cause).__name__}: {cause}")
             ) from None
-        reached_before, self._reached = self._reached, True
+        self._reached = True
         try:
             payload = response.json()
         except ValueError:
-            if "html" in response.headers.get("content-type", "") and not reached_before:
+            if "html" in response.headers.get("content-type", "") and not self._answered:
                 raise Halt(
                     f"{self._url} answers with a web page. --base-url usually ends in /v1.",
                     misconfigured=True,
                 ) from None
             raise _Failed("the server's reply is not JSON") from None
+        self._answered = True
         return self._reply(payload, body, time.perf_counter() - started)
 
     def _reply(self, payload: Any, body: dict[str, Any], seconds: float) -> Reply:
@@ -203,12 +205,14 @@ class ServedModel:
             return Halt(f"The quota is spent ({said}).")
         if status in (401, 403) or (status == 400 and _WRONG_KEY.search(text)):
             return Halt(
-                f"{self._url} refuses the key ({said}). Put the right one in {self._variable}, or name another variable with --api-key-env.",
+                f"{self._url} refuses the key ({said}). "
+                f"Put the right one in {self._variable}, or name another variable with --api-key-env.",
                 True,
             )
         if status in (404, 405) or (status in (400, 422) and _WRONG_MODEL.search(text)):
             return Halt(
-                f"{self._url} does not serve the model '{self._settings.model}' ({said}). Check --model, and --base-url, which usually ends in /v1.",
+                f"{self._url} does not serve the model '{self._settings.model}' ({said}). "
+                "Check --model, and --base-url, which usually ends in /v1.",
                 True,
             )
         wait_s = _retry_after_s(error.response.headers)

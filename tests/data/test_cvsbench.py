@@ -30,7 +30,9 @@ def test_every_row_shape_shows_the_right_images_and_has_the_right_answer(shared,
         # The fixture lists all six photos of this sample; view 0 means the first four, without 0.jpg.
         wanted = question["images"][1:5] if question["variant"] == "view0_with_0jpg" else question["images"]
         wanted = wanted + [question["nanobanana"]] * ("miniature" in asked.text)
-        assert [c for image in asked.images for c in image.getpixel((2, 2))] == pytest.approx([c for i in wanted for c in i["rgb"]], abs=3)
+        assert [c for image in asked.images for c in image.getpixel((2, 2))] == pytest.approx(
+            [c for i in wanted for c in i["rgb"]], abs=3
+        )
     for line in finished.lines:
         question = expectation(line["question"])
         assert (line["score"], line["official_id"]) == (1, question["official_qid"])
@@ -70,13 +72,22 @@ def test_a_scene_is_the_same_place_in_every_task(benchmark):
 def test_a_viewpoint_row_with_ids_alone_shows_its_own_view(tmp_path):
     for view in (1, 2):
         picture(tmp_path / f"fov/gs_view/arrow_select/0007_view{view}_L1.jpg")
-    write_rows(tmp_path / "fov/gs_view/arrow_select_test.jsonl", [{"sample_id": 7, "view_id": 2, "question": "?", "answer": "c"}])
+    write_rows(
+        tmp_path / "fov/gs_view/arrow_select_test.jsonl",
+        [{"sample_id": 7, "view_id": 2, "question": "?", "answer": "c"}],
+    )
     (item,) = read(tmp_path).items
     assert item.question.images[0].path.name == "0007_view2_L1.jpg" and list(item.question.options) == list("ABCD")
 
 
 def test_a_field_that_names_the_hidden_view_is_passed_over(benchmark):
-    row = {"img_id": "0000003", "target_image": "cvusa/data/streetview/0000003.jpg", "question": "?", "options": OPTIONS, "answer": "A"}
+    row = {
+        "img_id": "0000003",
+        "target_image": "cvusa/data/streetview/0000003.jpg",
+        "question": "?",
+        "options": OPTIONS,
+        "answer": "A",
+    }
     write_rows(benchmark / "cvusa/s2g/Sat2Ground_VQA_test.jsonl", [row])
     (item,) = (item for item in read(benchmark).items if item.question.task == "s2g")
     assert item.question.images[0].path.name == "input0000003.png"
@@ -100,7 +111,10 @@ def test_check_lists_every_problem_and_a_run_refuses_them(benchmark, cli, run, s
     assert len(skipped.record["dataset"]["skipped"]) == 6 and "6 invalid questions skipped" in skipped.out
 
 
-@pytest.mark.parametrize("written", ["../secret.jpg", "{outside}", "cvusa/../../secret.jpg", "..\\secret.jpg", "cvusa/data/streetview/link.jpg"])
+@pytest.mark.parametrize(
+    "written",
+    ["../secret.jpg", "{outside}", "cvusa/../../secret.jpg", "..\\secret.jpg", "cvusa/data/streetview/link.jpg"],
+)
 def test_a_path_never_leads_outside_the_dataset(benchmark, tmp_path, cli, written):
     outside = picture(tmp_path / "secret.jpg")
     (benchmark / "cvusa/data/streetview/link.jpg").symlink_to(outside)
@@ -128,5 +142,7 @@ def test_the_order_spreads_over_tasks_and_keeps_scenes_together(benchmark):
 def test_categories_and_ids_select_questions(benchmark, run, tmp_path):
     assert len(run(benchmark, "--categories", "Roof-Form", out="a").lines) == 24
     (tmp_path / "ids.txt").write_text("\ufeffcvusa/g2s/test/0000003.NA.q1\r\n\r\n", encoding="utf-8")
-    assert [line["question"] for line in run(benchmark, "--ids", tmp_path / "ids.txt", out="b").lines] == ["Question 7?"]
+    assert [line["question"] for line in run(benchmark, "--ids", tmp_path / "ids.txt", out="b").lines] == [
+        "Question 7?"
+    ]
     assert "Did you mean 'roof_form'" in run(benchmark, "--categories", "roof_from").err

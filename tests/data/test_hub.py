@@ -12,13 +12,18 @@ REVISION = "ab" * 20
 
 
 def test_only_what_the_run_needs_is_downloaded_and_a_broken_download_goes_on(benchmark, server, tmp_path, own_cache):
-    files = {path.relative_to(benchmark).as_posix(): path.read_bytes() for path in benchmark.rglob("*") if path.is_file()}
+    files = {
+        path.relative_to(benchmark).as_posix(): path.read_bytes() for path in benchmark.rglob("*") if path.is_file()
+    }
     fetched, withheld = [], {".jpg"}
 
     def hub(asked):
         path = unquote(urlsplit(asked.path).path)
         if "/tree/" in path:
-            return Raw(200, [{"type": "file", "path": name, "size": len(data), "oid": "0" * 40} for name, data in files.items()])
+            return Raw(
+                200,
+                [{"type": "file", "path": name, "size": len(data), "oid": "0" * 40} for name, data in files.items()],
+            )
         if path.startswith("/api/"):
             return Raw(200, {"id": "zlyzlyzly/CVSBench", "sha": REVISION})
         name = path.partition(f"{REVISION}/")[2]

@@ -30,13 +30,22 @@ def test_crosspoint_scores_choices_and_hits_in_the_last_images_mask(tmp_path, se
         pointing | {"idx": 0, "level": "object", "question": "Point at (159.9, 29.9)"},
         pointing | {"idx": 1, "level": "part", "question": "Point at (160, 25)"},
         pointing | {"idx": 2, "level": "part", "question": "Point at (-45, 25)"},
-        {"idx": 3, "type": "Visibility Reasoning", "level": "part", "images": ["a.png"], "question": "Seen? A.Yes B.No", "answer": "B"},
+        {
+            "idx": 3,
+            "type": "Visibility Reasoning",
+            "level": "part",
+            "images": ["a.png"],
+            "question": "Seen? A.Yes B.No",
+            "answer": "B",
+        },
     ]
     write_rows(tmp_path / "cp/CrossPoint-Bench.jsonl", rows)
     server.script = lambda asked: asked.text.partition("\n")[0] if "Point" in asked.text else "No."
     figures = run(tmp_path / "cp").metrics["strategies"]["plain"]
     assert (figures["accuracy"], figures["hit_rate"], figures["mean_score"]) == (1, pytest.approx(1 / 3), 0.5)
-    assert figures["by_level"]["object"]["hit_rate"] == 1 and figures["by_category"]["Visibility Reasoning"]["total"] == 1
+    assert (
+        figures["by_level"]["object"]["hit_rate"] == 1 and figures["by_category"]["Visibility Reasoning"]["total"] == 1
+    )
 
 
 def test_a_vlmevalkit_table_with_references_lists_and_options_that_look_empty(tmp_path):
@@ -58,7 +67,11 @@ def test_a_vlmevalkit_table_with_references_lists_and_options_that_look_empty(tm
 
 def test_mindcube_leaves_translation_out_of_the_overall_score(tmp_path, run):
     picture(tmp_path / "mc/other_all_image/among/cup/front.jpg")
-    row = {"category": ["a", "b"], "question": "Where? A. Left B. Right", "images": ["other_all_image/among/cup/front.jpg"]}
+    row = {
+        "category": ["a", "b"],
+        "question": "Where? A. Left B. Right",
+        "images": ["other_all_image/among/cup/front.jpg"],
+    }
     rows = [row | {"id": "among_1_q1", "gt_answer": "A"}, row | {"id": "translation_2_q1", "gt_answer": "B"}]
     figures = run(write_rows(tmp_path / "mc/raw/MindCube.jsonl", rows)).metrics["strategies"]["plain"]
     assert (figures["total"], figures["accuracy"], figures["by_category"]["translation"]["accuracy"]) == (2, 1, 0)
@@ -78,7 +91,11 @@ def test_peoples_own_questions_need_only_an_image_a_question_options_and_an_answ
     ("text", "question", "options"),
     [
         ("Is it? A.Yes B.No", "Is it?", {"A": "Yes", "B": "No"}),
-        ("Look at point A. Which?\nA. Point A.\nB. Point B.\nBe brief.", "Look at point A. Which?\nBe brief.", {"A": "Point A.", "B": "Point B."}),
+        (
+            "Look at point A. Which?\nA. Point A.\nB. Point B.\nBe brief.",
+            "Look at point A. Which?\nBe brief.",
+            {"A": "Point A.", "B": "Point B."},
+        ),
         ("Which? (A) up (B) down (C) neither", "Which?", {"A": "up", "B": "down", "C": "neither"}),
         ("Which? A.Point A B.Point B C.Point C", "Which?", {"A": "Point A", "B": "Point B", "C": "Point C"}),
         ("No options here.", "No options here.", {}),
@@ -88,7 +105,12 @@ def test_inline_options(text, question, options):
     assert split_inline(text) == (question, options)
 
 
-@given(st.recursive(st.none() | st.integers() | st.text(max_size=20), lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=2), inner, max_size=3)))
+@given(
+    st.recursive(
+        st.none() | st.integers() | st.text(max_size=20),
+        lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=2), inner, max_size=3),
+    )
+)
 def test_options_of_any_shape_are_read_or_refused(value):
     try:
         options = read_options(value)

@@ -31,13 +31,28 @@ def test_the_wrong_scene_is_another_one_whatever_the_limit(with_miniatures, run)
     donors = [
         {line["id"]: (line["scene"], line["view"]["donor"]) for line in finished.lines}
         for limit in (3, 28)
-        for finished in [run(with_miniatures, "--strategy", "nanobanana+wrong-scene", "--baseline", "none", "--limit", limit, out=f"r{limit}")]
+        for finished in [
+            run(
+                with_miniatures,
+                "--strategy",
+                "nanobanana+wrong-scene",
+                "--baseline",
+                "none",
+                "--limit",
+                limit,
+                out=f"r{limit}",
+            )
+        ]
     ]
     assert donors[0].items() <= donors[1].items() and all(own != donor for own, donor in donors[1].values())
 
 
-@pytest.mark.parametrize(("reads_the_view", "reading"), [(True, "comes from what the view shows"), (False, "is not imagination")])
-def test_the_report_tells_a_real_gain_from_one_that_any_view_gives(with_miniatures, run, server, reads_the_view, reading):
+@pytest.mark.parametrize(
+    ("reads_the_view", "reading"), [(True, "comes from what the view shows"), (False, "is not imagination")]
+)
+def test_the_report_tells_a_real_gain_from_one_that_any_view_gives(
+    with_miniatures, run, server, reads_the_view, reading
+):
     def script(asked):
         helped = len(asked.images) == 2 and (not reads_the_view or asked.images[1].width - 100 == number_of(asked) // 2)
         return right_answer(asked) if helped else wrong_answer(asked)

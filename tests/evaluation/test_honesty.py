@@ -22,7 +22,10 @@ def test_no_leak_changing_the_gold_and_the_hidden_view_changes_no_request(town, 
     for seed, gold in enumerate("AB"):
         root = tmp_path / gold
         picture(root / row["sat_path"], (750, 750), seed)
-        for path, content in ((row["street_path"], (town / row["street_path"]).read_bytes()), (source, json.dumps(row | {"answer": gold}).encode())):
+        for path, content in (
+            (row["street_path"], (town / row["street_path"]).read_bytes()),
+            (source, json.dumps(row | {"answer": gold}).encode()),
+        ):
             (root / path).parent.mkdir(parents=True)
             (root / path).write_bytes(content)
         server.asked.clear()
@@ -36,7 +39,11 @@ def test_no_leak_a_question_holds_no_truth_and_a_source_box_only_where_it_is_sho
     assert not {"answer", "gold", "hidden", "truth"} & {field.name for field in dataclasses.fields(Question)}
     assert all(item.question.source_box is None for item in read_dataset(benchmark, None, Selection()).items)
     for item in read_dataset(town, "val", Selection(["grounding"])).items:
-        assert (item.question.source_box is not None) == (item.question.level == "3") == ("bbox" in item.question.images[0].path.name)
+        assert (
+            (item.question.source_box is not None)
+            == (item.question.level == "3")
+            == ("bbox" in item.question.images[0].path.name)
+        )
 
 
 def test_one_path_strategies_differ_only_in_what_their_names_say(town, run, server):
@@ -58,7 +65,9 @@ def test_a_fixed_denominator_failed_unparsed_and_unaided_questions_all_count(ben
     assert finished.metrics["strategies"]["depth-bev"]["unaided_reasons"] == {"the image is blank": 24}
 
 
-def test_no_silent_substitute_auto_says_and_records_and_a_named_model_loads_or_stops(benchmark, run, server, monkeypatch, own_cache):
+def test_no_silent_substitute_auto_says_and_records_and_a_named_model_loads_or_stops(
+    benchmark, run, server, monkeypatch, own_cache
+):
     refusals = []
 
     def refuse(name, *_, **__):

@@ -23,27 +23,225 @@ GROUND = lettered("Asphalt", "Concrete", "Grass", "Bare soil / dirt")
 DRAWN = dict.fromkeys("ABCD", "")
 
 CHOICES = [
-    (ROOF, "B", ["b", "(b)", "b.", "[B]", "'B'", "Option B", "option b", "B:", "B - gabled", "Answer: b", "answer = B", "__B__", "`B`"]),
-    (ROOF, "B", ["Gabled", "gabled roof", "The roof is gabled.", "It's a gabled roof, not a flat roof.", "Not a flat roof but a gabled roof."]),
-    (ROOF, "B", ["The correct option is (B).", "I would choose B because of the ridge.", "Option B is correct.", "I'd go with B", "I think it's B."]),
-    (ROOF, "B", ["B. A ridge runs along it.", "B\n\nA flat roof would show no ridge.", "B, since option A has no ridge.", "B is my answer"]),
-    (ROOF, "B", ["### Answer\nB", "Final Answer:\n\n**B) Gabled roof**", "The final answer is $\\boxed{\\text{B}}$", "答案是B。", "我选B"]),
-    (ROOF, "B", ['```json\n{"reasoning": "Option A is flat.", "answer": "B"}\n```', '{"answer": "b"}', '{"choice": "B", "why": "A ridge"}', "{'answer': 'Gabled roof'}"]),
-    (ROOF, "B", ["Answer: A. Wait, there is a ridge. Answer: B", "<answer>A</answer> No: <answer>B</answer>", "The answer is A. Actually, it is B."]),
-    (ROOF, "B", ["A is wrong. C is unlikely. So B.", "A. Flat roof: no.\nB. Gabled roof: yes.\nSo the answer is B.", "Let me see. A ridge shows.\n\nB"]),
-    (ROOF, "B", ["<answer>\n**B**\n</answer>", "<answer>Gabled roof</answer>", "I put it between <answer> and </answer>: <answer>B</answer>", "<answer>B</answer> It is not A."]),
-    (ROOF, "B", ["It is hard to tell, but it looks like a gabled roof.", "I can't be sure, but my best guess is B.", "The answer is B, not C.", "Assistant: B"]),
-    (ROOF, "B", ["The answer is a gabled roof.", "Answer: B\nExplanation: option A is incorrect, and the answer C would need a curve.", "B. Gabled roof\nA ridge is visible."]),
-    (ROOF, "A", ["A", "a", "A.", "A) Flat roof", "The answer is A because it is level.", "A flat roof.", "Answer: A flat roof", "A is correct", "The answer is A given the parapet."]),
+    (
+        ROOF,
+        "B",
+        [
+            "b",
+            "(b)",
+            "b.",
+            "[B]",
+            "'B'",
+            "Option B",
+            "option b",
+            "B:",
+            "B - gabled",
+            "Answer: b",
+            "answer = B",
+            "__B__",
+            "`B`",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "Gabled",
+            "gabled roof",
+            "The roof is gabled.",
+            "It's a gabled roof, not a flat roof.",
+            "Not a flat roof but a gabled roof.",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "The correct option is (B).",
+            "I would choose B because of the ridge.",
+            "Option B is correct.",
+            "I'd go with B",
+            "I think it's B.",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "B. A ridge runs along it.",
+            "B\n\nA flat roof would show no ridge.",
+            "B, since option A has no ridge.",
+            "B is my answer",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "### Answer\nB",
+            "Final Answer:\n\n**B) Gabled roof**",
+            "The final answer is $\\boxed{\\text{B}}$",
+            "答案是B。",
+            "我选B",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            '```json\n{"reasoning": "Option A is flat.", "answer": "B"}\n```',
+            '{"answer": "b"}',
+            '{"choice": "B", "why": "A ridge"}',
+            "{'answer': 'Gabled roof'}",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "Answer: A. Wait, there is a ridge. Answer: B",
+            "<answer>A</answer> No: <answer>B</answer>",
+            "The answer is A. Actually, it is B.",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "A is wrong. C is unlikely. So B.",
+            "A. Flat roof: no.\nB. Gabled roof: yes.\nSo the answer is B.",
+            "Let me see. A ridge shows.\n\nB",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "<answer>\n**B**\n</answer>",
+            "<answer>Gabled roof</answer>",
+            "I put it between <answer> and </answer>: <answer>B</answer>",
+            "<answer>B</answer> It is not A.",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "It is hard to tell, but it looks like a gabled roof.",
+            "I can't be sure, but my best guess is B.",
+            "The answer is B, not C.",
+            "Assistant: B",
+        ],
+    ),
+    (
+        ROOF,
+        "B",
+        [
+            "The answer is a gabled roof.",
+            "Answer: B\nExplanation: option A is incorrect, and the answer C would need a curve.",
+            "B. Gabled roof\nA ridge is visible.",
+        ],
+    ),
+    (
+        ROOF,
+        "A",
+        [
+            "A",
+            "a",
+            "A.",
+            "A) Flat roof",
+            "The answer is A because it is level.",
+            "A flat roof.",
+            "Answer: A flat roof",
+            "A is correct",
+            "The answer is A given the parapet.",
+        ],
+    ),
     (ROOF, "C", ["An arched roof.", "curved roof", "Arched / curved roof"]),
-    (ROOF, None, ["", "   ", "A or B", "A/B", "A, B", "Either A or B.", "The answer is A or B.", "<answer>A or B</answer>", "Both A and B are possible."]),
-    (ROOF, None, ["It could be a flat roof or a gabled roof.", "I cannot tell whether it is a flat roof.", "Maybe B, maybe C.", "<answer></answer>", "<answer>E</answer>"]),
-    (ROOF, None, ["As an AI, I cannot view images.", "A house stands beside a road.", "None of the above.", "It is not a flat roof.", "The answer is not B.", "N/A"]),
-    (ROOF, None, ["A. Flat roof\nB. Gabled roof\nC. Arched/curved roof\nD. Mixed/unclear roof form", "<think>The answer is B, I", "A. Gabled roof", "The answer is"]),
-    (ROOF, None, ["Is it a flat roof?", "Answer: B (or possibly C)", "A) Flat roof or B) Gabled roof", "I can't decide between A and C.", "<think>B</think>"]),
-    (NEAR, "B", ["Building B", "Building B is closer.", "Building B is closer than Building A.", "B. Building B", "Answer: B. Building A is farther away."]),
-    (NEAR, "C", ["Building A and Building B are alike, so they are about the same distance.", "About the same distance."]),
-    (NEAR, None, ["Building A is red and Building B is white.", "Building A is farther than Building B.", "Building A or Building B"]),
+    (
+        ROOF,
+        None,
+        [
+            "",
+            "   ",
+            "A or B",
+            "A/B",
+            "A, B",
+            "Either A or B.",
+            "The answer is A or B.",
+            "<answer>A or B</answer>",
+            "Both A and B are possible.",
+        ],
+    ),
+    (
+        ROOF,
+        None,
+        [
+            "It could be a flat roof or a gabled roof.",
+            "I cannot tell whether it is a flat roof.",
+            "Maybe B, maybe C.",
+            "<answer></answer>",
+            "<answer>E</answer>",
+        ],
+    ),
+    (
+        ROOF,
+        None,
+        [
+            "As an AI, I cannot view images.",
+            "A house stands beside a road.",
+            "None of the above.",
+            "It is not a flat roof.",
+            "The answer is not B.",
+            "N/A",
+        ],
+    ),
+    (
+        ROOF,
+        None,
+        [
+            "A. Flat roof\nB. Gabled roof\nC. Arched/curved roof\nD. Mixed/unclear roof form",
+            "<think>The answer is B, I",
+            "A. Gabled roof",
+            "The answer is",
+        ],
+    ),
+    (
+        ROOF,
+        None,
+        [
+            "Is it a flat roof?",
+            "Answer: B (or possibly C)",
+            "A) Flat roof or B) Gabled roof",
+            "I can't decide between A and C.",
+            "<think>B</think>",
+        ],
+    ),
+    (
+        NEAR,
+        "B",
+        [
+            "Building B",
+            "Building B is closer.",
+            "Building B is closer than Building A.",
+            "B. Building B",
+            "Answer: B. Building A is farther away.",
+        ],
+    ),
+    (
+        NEAR,
+        "C",
+        ["Building A and Building B are alike, so they are about the same distance.", "About the same distance."],
+    ),
+    (
+        NEAR,
+        None,
+        [
+            "Building A is red and Building B is white.",
+            "Building A is farther than Building B.",
+            "Building A or Building B",
+        ],
+    ),
     (SEEN, "B", ["Not occluded", "It is not occluded.", "The building isn't occluded: B"]),
     (SEEN, "A", ["Occluded.", "It is occluded by a tree."]),
     (LINK, "D", ["Cannot determine from satellite."]),
@@ -67,21 +265,100 @@ def test_a_reply_cut_off_counts_only_if_it_had_given_its_answer():
     assert read_choice("A. Flat roof: this would need a level top, and", ROOF, cut_off=True) is None
     assert read_choice("B. The ridge and the", ROOF, cut_off=True) == "B"
     assert read_choice("The answer is B. The ridge and the", ROOF, cut_off=True) == "B"
-    assert read_place("Step 1: the scene shows a street with several houses, the first at [1, 2, 3, 4] and", 4, cut_off=True) is None
+    assert (
+        read_place(
+            "Step 1: the scene shows a street with several houses, the first at [1, 2, 3, 4] and", 4, cut_off=True
+        )
+        is None
+    )
     assert read_place("10, 20, 30, 4", 4, cut_off=True) is None
 
 
 BOX = [10, 20, 30, 40]
 PLACES = [
-    (BOX, ["10, 20, 30, 40", "10 20 30 40", "[10 20 30 40]", "[30, 40, 10, 20]", '["10", "20", "30", "40"]', "[10.0,20.,30,40,]", "[[10, 20], [30, 40]]"]),
-    (BOX, ["<box>10, 20, 30, 40</box>", "<answer>[10, 20, 30, 40]</answer>", "$\\boxed{[10, 20, 30, 40]}$", "[10px, 20px, 30px, 40px]", "[\n  10,\n  20,\n  30,\n  40\n]"]),
-    (BOX, ['{"ymin": 20, "xmin": 10, "ymax": 40, "xmax": 30}', "x_min: 10\ny_min: 20\nx_max: 30\ny_max: 40", "left=10, top=20, right=30, bottom=40"]),
-    (BOX, ["Top-left: (10, 20), bottom-right: (30, 40)", '{"top_left": {"x": 10, "y": 20}, "bottom_right": {"x": 30, "y": 40}}', "[x1, y1, x2, y2] = [10, 20, 30, 40]"]),
-    (BOX, ["In image 1 it is [1, 2, 3, 4]. In image 2 it is [10, 20, 30, 40].", "It is at [10, 20, 30, 40]; in the first image it was [1, 2, 3, 4]."]),
-    (BOX, ["Key objects: tree [1, 2, 3, 4].\nFinal answer: [10, 20, 30, 40]", '[{"bbox_2d": [10, 20, 30, 40]}, {"bbox_2d": [1, 2, 3, 4]}]', "Image 2 is 750x750. Box: 10, 20, 30, 40"]),
-    (None, ["[10, 20, 30]", "[0, 0, 0, 0]", "[10, 20, 30, 40] or [1, 2, 3, 4]", "I see 2 houses, 3 trees, 1 car and 4 poles.", "[10, 20, 30, 4", "[1, 2, 3, 4, 5]", "[nan, 1, 2, 3]"]),
-    ([10, 20], ["[10, 20]", "10, 20", "x=10, y=20", '<point x="10" y="20" alt="cup">cup</point>', '<points coords="1 1 010 020">cup</points>', "[5, 15, 15, 25]"]),
-    ([10, 20], ["The image size is (800, 600). The point is (10, 20).", "The point (1, 2) in image 1 is at (10, 20) in image 2."]),
+    (
+        BOX,
+        [
+            "10, 20, 30, 40",
+            "10 20 30 40",
+            "[10 20 30 40]",
+            "[30, 40, 10, 20]",
+            '["10", "20", "30", "40"]',
+            "[10.0,20.,30,40,]",
+            "[[10, 20], [30, 40]]",
+        ],
+    ),
+    (
+        BOX,
+        [
+            "<box>10, 20, 30, 40</box>",
+            "<answer>[10, 20, 30, 40]</answer>",
+            "$\\boxed{[10, 20, 30, 40]}$",
+            "[10px, 20px, 30px, 40px]",
+            "[\n  10,\n  20,\n  30,\n  40\n]",
+        ],
+    ),
+    (
+        BOX,
+        [
+            '{"ymin": 20, "xmin": 10, "ymax": 40, "xmax": 30}',
+            "x_min: 10\ny_min: 20\nx_max: 30\ny_max: 40",
+            "left=10, top=20, right=30, bottom=40",
+        ],
+    ),
+    (
+        BOX,
+        [
+            "Top-left: (10, 20), bottom-right: (30, 40)",
+            '{"top_left": {"x": 10, "y": 20}, "bottom_right": {"x": 30, "y": 40}}',
+            "[x1, y1, x2, y2] = [10, 20, 30, 40]",
+        ],
+    ),
+    (
+        BOX,
+        [
+            "In image 1 it is [1, 2, 3, 4]. In image 2 it is [10, 20, 30, 40].",
+            "It is at [10, 20, 30, 40]; in the first image it was [1, 2, 3, 4].",
+        ],
+    ),
+    (
+        BOX,
+        [
+            "Key objects: tree [1, 2, 3, 4].\nFinal answer: [10, 20, 30, 40]",
+            '[{"bbox_2d": [10, 20, 30, 40]}, {"bbox_2d": [1, 2, 3, 4]}]',
+            "Image 2 is 750x750. Box: 10, 20, 30, 40",
+        ],
+    ),
+    (
+        None,
+        [
+            "[10, 20, 30]",
+            "[0, 0, 0, 0]",
+            "[10, 20, 30, 40] or [1, 2, 3, 4]",
+            "I see 2 houses, 3 trees, 1 car and 4 poles.",
+            "[10, 20, 30, 4",
+            "[1, 2, 3, 4, 5]",
+            "[nan, 1, 2, 3]",
+        ],
+    ),
+    (
+        [10, 20],
+        [
+            "[10, 20]",
+            "10, 20",
+            "x=10, y=20",
+            '<point x="10" y="20" alt="cup">cup</point>',
+            '<points coords="1 1 010 020">cup</points>',
+            "[5, 15, 15, 25]",
+        ],
+    ),
+    (
+        [10, 20],
+        [
+            "The image size is (800, 600). The point is (10, 20).",
+            "The point (1, 2) in image 1 is at (10, 20) in image 2.",
+        ],
+    ),
 ]
 
 
@@ -113,7 +390,29 @@ def test_a_box_written_in_a_convention_reads_back(coords, x, y):
     assert frame.to_pixels(read_place(frame.written(box), 4, frame.y_first)) == pytest.approx(box, abs=6.2)
 
 
-FRAGMENTS = ["<answer>", "</answer>", "<think>", "</think>", "A", "B", " ", "\n", "[", "]", "(", ")", "1", "0.5", ",", "x=", "y=", "or", "answer is", "\\boxed{", "Flat roof"]
+FRAGMENTS = [
+    "<answer>",
+    "</answer>",
+    "<think>",
+    "</think>",
+    "A",
+    "B",
+    " ",
+    "\n",
+    "[",
+    "]",
+    "(",
+    ")",
+    "1",
+    "0.5",
+    ",",
+    "x=",
+    "y=",
+    "or",
+    "answer is",
+    "\\boxed{",
+    "Flat roof",
+]
 
 
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join), st.booleans())
@@ -124,7 +423,16 @@ def test_any_reply_reads_as_an_answer_or_as_nothing(reply, cut_off):
 
 @pytest.mark.parametrize(
     ("model", "coords"),
-    [("Qwen/Qwen3-VL-4B-Instruct", "norm1000"), ("qwen2.5vl:7b", "pixel"), ("Qwen2-VL-7B", "norm1000"), ("InternVL3_5-8B", "norm1000"), ("gemini-3-pro", "norm1000_yx"), ("Molmo-7B-D", "norm100"), ("allenai/Molmo2-8B", "norm1000"), ("gpt-5", "pixel")],
+    [
+        ("Qwen/Qwen3-VL-4B-Instruct", "norm1000"),
+        ("qwen2.5vl:7b", "pixel"),
+        ("Qwen2-VL-7B", "norm1000"),
+        ("InternVL3_5-8B", "norm1000"),
+        ("gemini-3-pro", "norm1000_yx"),
+        ("Molmo-7B-D", "norm100"),
+        ("allenai/Molmo2-8B", "norm1000"),
+        ("gpt-5", "pixel"),
+    ],
 )
 def test_conventions_by_family(model, coords):
     assert convention_of(model) == coords

@@ -20,7 +20,9 @@ def mixed(asked):
 
 
 def figures(finished):
-    return {name: part | {"cost": None} for name, part in finished.metrics["strategies"].items()}, finished.metrics["comparisons"]
+    return {name: part | {"cost": None} for name, part in finished.metrics["strategies"].items()}, finished.metrics[
+        "comparisons"
+    ]
 
 
 def hold_from(server, number):
@@ -80,7 +82,11 @@ def test_a_new_strategy_or_a_higher_limit_asks_only_what_is_new(benchmark, run, 
     run(benchmark, "--strategy", "cot", "--concurrency", 2)
     both = run(benchmark, "--strategy", "notes", "--limit", 5)
     assert len(server.asked) == 36 + 36 + 5
-    assert {name: part["total"] for name, part in both.metrics["strategies"].items()} == {"plain": 5, "cot": 5, "notes": 5}
+    assert {name: part["total"] for name, part in both.metrics["strategies"].items()} == {
+        "plain": 5,
+        "cot": 5,
+        "notes": 5,
+    }
 
 
 def test_failed_questions_alone_are_asked_again(benchmark, run, server):

@@ -10,7 +10,9 @@ def simulated(rng, scenes, gain):
     """Paired differences whose scenes vary in size and in how much the strategy helps. Their true mean is `gain`."""
     sizes = rng.integers(2, 20, scenes)
     helps = np.repeat(rng.uniform(-0.4, 0.4, scenes), sizes)
-    return (rng.random(len(helps)) < 0.45 + gain + helps).astype(int) - (rng.random(len(helps)) < 0.45), np.repeat(np.arange(scenes), sizes)
+    return (rng.random(len(helps)) < 0.45 + gain + helps).astype(int) - (rng.random(len(helps)) < 0.45), np.repeat(
+        np.arange(scenes), sizes
+    )
 
 
 @pytest.mark.parametrize("scenes", [10, 40])

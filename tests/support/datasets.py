@@ -35,7 +35,15 @@ def small_benchmark(root, scenes=12, per_scene=2):
             question = {"question": f"Question {number}?", "options": OPTIONS, "answer": "ABCD"[number % 4]}
             choices.append({"img_id": name, "q_index": index, "street_path": street, **question})
         asked = [{"level": 4, "question": f"Find building {scene}.", "source_bbox": [7, 8, 9, 11]}]
-        boxes.append({"img_id": f"{name}_0", "source_image": street, "target_image": tile, "target_bbox": GOLD_BOX, "questions": asked})
+        boxes.append(
+            {
+                "img_id": f"{name}_0",
+                "source_image": street,
+                "target_image": tile,
+                "target_bbox": GOLD_BOX,
+                "questions": asked,
+            }
+        )
     write_rows(root / "cvusa/g2s/Ground2Sat_VQA_test.jsonl", choices)
     write_rows(root / "cvusa/gs_grounding/Ground2Sat_5level_test.jsonl", boxes)
     return root

@@ -26,7 +26,9 @@ def completion(content, finish_reason="stop", **message):
 
 
 def error(status, message, code=None, **headers):
-    return Raw(status, {"error": {"message": message, "code": code}}, {k.replace("_", "-"): v for k, v in headers.items()})
+    return Raw(
+        status, {"error": {"message": message, "code": code}}, {k.replace("_", "-"): v for k, v in headers.items()}
+    )
 
 
 @dataclass
@@ -100,7 +102,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply = reply if isinstance(reply, Raw) else completion(reply)
         content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)
-        for name, value in ({"content-type": "application/json", "content-length": len(content)} | reply.headers).items():
+        for name, value in (
+            {"content-type": "application/json", "content-length": len(content)} | reply.headers
+        ).items():
             self.send_header(name, str(value))
         self.end_headers()
         if self.command != "HEAD":

@@ -10,7 +10,11 @@ def depth_anything(folder, kind):
 
     torch.manual_seed(0)
     backbone = Dinov2Config(
-        hidden_size=16, num_hidden_layers=4, num_attention_heads=2, out_indices=[1, 2, 3, 4], reshape_hidden_states=False
+        hidden_size=16,
+        num_hidden_layers=4,
+        num_attention_heads=2,
+        out_indices=[1, 2, 3, 4],
+        reshape_hidden_states=False,
     )
     config = DepthAnythingConfig(
         backbone_config=backbone,
@@ -22,7 +26,9 @@ def depth_anything(folder, kind):
         max_depth=80 if kind == "metric" else None,
     )
     DepthAnythingForDepthEstimation(config).save_pretrained(folder)
-    DPTImageProcessor(size={"height": 112, "width": 112}, keep_aspect_ratio=True, ensure_multiple_of=14).save_pretrained(folder)
+    DPTImageProcessor(
+        size={"height": 112, "width": 112}, keep_aspect_ratio=True, ensure_multiple_of=14
+    ).save_pretrained(folder)
     return folder
 
 
@@ -39,17 +45,36 @@ def _qwen_tokenizer(extra=()):
 def _qwen_text_encoder(kind, layers):
     from transformers import Qwen3Config
 
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "num_key_value_heads": 2, "head_dim": 8}
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 2,
+        "head_dim": 8,
+    }
     return kind(Qwen3Config(vocab_size=300, num_hidden_layers=layers, **sizes))
 
 
 def _vae(kind, channels, **more):
     blocks = {"down_block_types": ("DownEncoderBlock2D",) * 4, "up_block_types": ("UpDecoderBlock2D",) * 4}
-    return kind(block_out_channels=(4,) * 4, latent_channels=channels, norm_num_groups=1, mid_block_add_attention=False, layers_per_block=1, **blocks, **more)
+    return kind(
+        block_out_channels=(4,) * 4,
+        latent_channels=channels,
+        norm_num_groups=1,
+        mid_block_add_attention=False,
+        layers_per_block=1,
+        **blocks,
+        **more,
+    )
 
 
 def flux_klein(folder):
-    from diffusers import AutoencoderKLFlux2, FlowMatchEulerDiscreteScheduler, Flux2KleinPipeline, Flux2Transformer2DModel
+    from diffusers import (
+        AutoencoderKLFlux2,
+        FlowMatchEulerDiscreteScheduler,
+        Flux2KleinPipeline,
+        Flux2Transformer2DModel,
+    )
     from transformers import Qwen3ForCausalLM
 
     torch.manual_seed(0)
@@ -64,8 +89,14 @@ def flux_klein(folder):
         axes_dims_rope=(4, 4, 4, 4),
         guidance_embeds=False,
     )
-    parts = {"vae": _vae(AutoencoderKLFlux2, 1), "text_encoder": _qwen_text_encoder(Qwen3ForCausalLM, 28), "tokenizer": _qwen_tokenizer()}
-    Flux2KleinPipeline(FlowMatchEulerDiscreteScheduler(), transformer=transformer, is_distilled=True, **parts).save_pretrained(folder)
+    parts = {
+        "vae": _vae(AutoencoderKLFlux2, 1),
+        "text_encoder": _qwen_text_encoder(Qwen3ForCausalLM, 28),
+        "tokenizer": _qwen_tokenizer(),
+    }
+    Flux2KleinPipeline(
+        FlowMatchEulerDiscreteScheduler(), transformer=transformer, is_distilled=True, **parts
+    ).save_pretrained(folder)
     return folder
 
 
@@ -75,12 +106,26 @@ def z_image(folder):
 
     torch.manual_seed(0)
     transformer = ZImageTransformer2DModel(
-        in_channels=4, dim=32, n_layers=1, n_refiner_layers=1, n_heads=1, n_kv_heads=1, cap_feat_dim=16, axes_dims=[16, 8, 8], axes_lens=[1024, 128, 128]
+        in_channels=4,
+        dim=32,
+        n_layers=1,
+        n_refiner_layers=1,
+        n_heads=1,
+        n_kv_heads=1,
+        cap_feat_dim=16,
+        axes_dims=[16, 8, 8],
+        axes_lens=[1024, 128, 128],
     )
     for token in (transformer.x_pad_token, transformer.cap_pad_token):
         torch.nn.init.zeros_(token)
-    parts = {"vae": _vae(AutoencoderKL, 4, shift_factor=0.1), "text_encoder": _qwen_text_encoder(Qwen3Model, 2), "tokenizer": _qwen_tokenizer()}
-    ZImagePipeline(scheduler=FlowMatchEulerDiscreteScheduler(), transformer=transformer, **parts).save_pretrained(folder)
+    parts = {
+        "vae": _vae(AutoencoderKL, 4, shift_factor=0.1),
+        "text_encoder": _qwen_text_encoder(Qwen3Model, 2),
+        "tokenizer": _qwen_tokenizer(),
+    }
+    ZImagePipeline(scheduler=FlowMatchEulerDiscreteScheduler(), transformer=transformer, **parts).save_pretrained(
+        folder
+    )
     return folder
 
 
@@ -103,12 +148,22 @@ def stable_diffusion(folder, inpainting=False):
     )
     letters = sorted(ByteLevel.alphabet())
     words = ["<|startoftext|>", "<|endoftext|>", *letters, *(f"{letter}</w>" for letter in letters)]
-    text = CLIPTextConfig(vocab_size=len(words), hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2, bos_token_id=0, eos_token_id=1)
+    text = CLIPTextConfig(
+        vocab_size=len(words),
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        bos_token_id=0,
+        eos_token_id=1,
+    )
     kind = diffusers.StableDiffusionInpaintPipeline if inpainting else diffusers.StableDiffusionPipeline
     kind(
         vae=_vae(diffusers.AutoencoderKL, 4),
         text_encoder=CLIPTextModel(text),
-        tokenizer=CLIPTokenizer(vocab={word: index for index, word in enumerate(words)}, merges=[], model_max_length=77),
+        tokenizer=CLIPTokenizer(
+            vocab={word: index for index, word in enumerate(words)}, merges=[], model_max_length=77
+        ),
         unet=unet,
         scheduler=diffusers.EulerDiscreteScheduler(steps_offset=1),
         safety_checker=None,
@@ -125,16 +180,38 @@ def qwen3_vl(folder):
     specials = ["<|image_pad|>", "<|video_pad|>", "<|vision_start|>", "<|vision_end|>"]
     tokenizer = _qwen_tokenizer(specials)
     names = ("image_token_id", "video_token_id", "vision_start_token_id", "vision_end_token_id")
-    text = {"vocab_size": 300, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    text |= {"num_key_value_heads": 2, "head_dim": 16, "rope_parameters": {"rope_type": "default", "mrope_section": [4, 2, 2], "rope_theta": 1e4}}
-    vision = {"depth": 2, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 32, "deepstack_visual_indexes": [0]}
+    text = {
+        "vocab_size": 300,
+        "hidden_size": 32,
+        "intermediate_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    text |= {
+        "num_key_value_heads": 2,
+        "head_dim": 16,
+        "rope_parameters": {"rope_type": "default", "mrope_section": [4, 2, 2], "rope_theta": 1e4},
+    }
+    vision = {
+        "depth": 2,
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_heads": 2,
+        "out_hidden_size": 32,
+        "deepstack_visual_indexes": [0],
+    }
     ids = dict(zip(names, tokenizer.convert_tokens_to_ids(specials), strict=True))
     config = transformers.Qwen3VLConfig(text_config=text, vision_config=vision, **ids)
     transformers.Qwen3VLForConditionalGeneration(config).save_pretrained(folder)
     template = (
-        "{% for part in messages[0]['content'] %}{% if part['type'] == 'image' %}<|vision_start|><|image_pad|><|vision_end|>"
+        "{% for part in messages[0]['content'] %}{% if part['type'] == 'image' "
+        "%}<|vision_start|><|image_pad|><|vision_end|>"
         "{% else %}{{ part['text'] }}{% endif %}{% endfor %}\n"
     )
-    images = transformers.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 32 * 32, "longest_edge": 128 * 128})
-    transformers.Qwen3VLProcessor(images, tokenizer, transformers.Qwen3VLVideoProcessor(), chat_template=template).save_pretrained(folder)
+    images = transformers.Qwen2VLImageProcessor(
+        patch_size=16, size={"shortest_edge": 32 * 32, "longest_edge": 128 * 128}
+    )
+    transformers.Qwen3VLProcessor(
+        images, tokenizer, transformers.Qwen3VLVideoProcessor(), chat_template=template
+    ).save_pretrained(folder)
     return folder

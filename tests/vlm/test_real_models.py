@@ -26,7 +26,14 @@ def colours(tmp_path):
     rows = []
     for colour in ("red", "blue"):
         Image.new("RGB", (96, 96), colour).save(tmp_path / f"{colour}.png")
-        rows.append({"image": f"{colour}.png", "question": "What colour is the <image>?", "options": ["red", "blue"], "answer": colour})
+        rows.append(
+            {
+                "image": f"{colour}.png",
+                "question": "What colour is the <image>?",
+                "options": ["red", "blue"],
+                "answer": colour,
+            }
+        )
     return write_rows(tmp_path / "colours.jsonl", rows)
 
 
@@ -39,7 +46,9 @@ def test_the_whole_job(town, cli, tmp_path):
     finished = cli("run", "--strategy", "depth-bev", *flags, "--out", tmp_path)
     lines, record = lines_of(tmp_path), json.loads((tmp_path / "run.json").read_text())
     assert finished.status == 0 and "synthetic" in finished.out and str(tmp_path / "report.html") in finished.out
-    assert [(line["task"], line["aided"], line["status"]) for line in lines] == [(task, aided, "ok") for task in ("g2s", "s2g") for aided in (False, True)]
+    assert [(line["task"], line["aided"], line["status"]) for line in lines] == [
+        (task, aided, "ok") for task in ("g2s", "s2g") for aided in (False, True)
+    ]
     assert len(record["models"]["vlm"]["sha256"]["model.safetensors"]) == 64
 
 
@@ -48,7 +57,10 @@ def test_likelihood_scoring_finds_the_right_option_under_rotation(colours, cli, 
     assert cli("run", "--data", colours, "--strategy", "cot", *flags, "--out", tmp_path / "run").status == 0
     lines = lines_of(tmp_path / "run")
     assert all(line["score"] == 1 for line in lines if line["strategy"] == "plain")
-    assert all(bool(line["reply"]) == (line["strategy"] == "cot") and set(line["option_scores"]) == {"A", "B"} for line in lines)
+    assert all(
+        bool(line["reply"]) == (line["strategy"] == "cot") and set(line["option_scores"]) == {"A", "B"}
+        for line in lines
+    )
 
 
 def test_remembering_tiles_changes_no_score(colours):
@@ -59,7 +71,11 @@ def test_remembering_tiles_changes_no_score(colours):
     model = LocalModel(find_checkpoint(TINY_VLM), "cpu", tiling=False)
     first, remembered = model.answer([request, request])
     del model._model.model.get_image_features
-    assert first.log_probabilities == remembered.log_probabilities == pytest.approx(model.answer([request])[0].log_probabilities, abs=1e-3)
+    assert (
+        first.log_probabilities
+        == remembered.log_probabilities
+        == pytest.approx(model.answer([request])[0].log_probabilities, abs=1e-3)
+    )
 
 
 def test_qwen3_vl_runs_through_its_real_classes(benchmark, cli, tmp_path):
@@ -73,7 +89,11 @@ def test_qwen3_vl_runs_through_its_real_classes(benchmark, cli, tmp_path):
 def test_a_real_server(colours, cli, tmp_path):
     # A copy with tiling off, which would otherwise make every image seventeen.
     model = tmp_path / "model"
-    shutil.copytree(find_checkpoint(TINY_VLM).folder, model, copy_function=lambda source, target: Path(target).symlink_to(Path(source).resolve()))
+    shutil.copytree(
+        find_checkpoint(TINY_VLM).folder,
+        model,
+        copy_function=lambda source, target: Path(target).symlink_to(Path(source).resolve()),
+    )
     settings = json.loads((model / "preprocessor_config.json").read_text())
     (model / "preprocessor_config.json").unlink()
     (model / "preprocessor_config.json").write_text(json.dumps(settings | {"do_image_splitting": False}))
@@ -89,11 +109,31 @@ def test_a_real_server(colours, cli, tmp_path):
         except OSError:
             return False
 
-    command = [Path(sys.executable).with_name("transformers"), "serve", model, "--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        model,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--device",
+        "cpu",
+    ]
     with (tmp_path / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
             wait_until(healthy)
-            flags = ["run", "--data", colours, "--strategy", "plain", "--base-url", f"http://127.0.0.1:{port}/v1", "--set", "max_tokens=12"]
+            flags = [
+                "run",
+                "--data",
+                colours,
+                "--strategy",
+                "plain",
+                "--base-url",
+                f"http://127.0.0.1:{port}/v1",
+                "--set",
+                "max_tokens=12",
+            ]
             assert cli(*flags, "--model", "another", "--out", tmp_path / "run").status == 2
             assert cli(*flags, "--model", model, "--out", tmp_path / "run").status == 0
         finally:

@@ -12,7 +12,15 @@ KEY = "sk-test-0123456789abcdef"
 
 @pytest.mark.parametrize(
     "fault",
-    [error(429, "slow down"), error(500, "oops"), error(503, "busy"), DROP, Raw(200, {"choices": []}), Raw(200, {}), Raw(200, b"garbled")],
+    [
+        error(429, "slow down"),
+        error(500, "oops"),
+        error(503, "busy"),
+        DROP,
+        Raw(200, {"choices": []}),
+        Raw(200, {}),
+        Raw(200, b"garbled"),
+    ],
     ids=["429", "500", "503", "dropped", "empty choices", "no choices", "not JSON"],
 )
 def test_passing_faults_are_retried(benchmark, run, server, no_waiting, fault):
@@ -23,7 +31,9 @@ def test_passing_faults_are_retried(benchmark, run, server, no_waiting, fault):
 
 def test_retry_after_is_honoured(benchmark, run, server, no_waiting):
     moments = []
-    server.script = lambda asked: moments.append(time.monotonic()) or (error(429, "later", retry_after=1) if asked.number == 0 else "A")
+    server.script = lambda asked: (
+        moments.append(time.monotonic()) or (error(429, "later", retry_after=1) if asked.number == 0 else "A")
+    )
     run(benchmark, "--limit", 1)
     assert moments[1] - moments[0] >= 1
 
@@ -31,7 +41,9 @@ def test_retry_after_is_honoured(benchmark, run, server, no_waiting):
 def test_null_content_is_unparsed_and_reasoning_and_tokens_are_recorded(benchmark, run, server):
     server.script = lambda asked: completion(None, "length", reasoning_content="The answer is B")
     (line,) = run(benchmark, "--limit", 1).lines
-    assert (line["status"], line["reasoning"], line["prompt_tokens"]) == ("unparsed", "The answer is B", 10) and line["seconds"] > 0
+    assert (line["status"], line["reasoning"], line["prompt_tokens"]) == ("unparsed", "The answer is B", 10) and line[
+        "seconds"
+    ] > 0
 
 
 @pytest.mark.parametrize(
@@ -44,7 +56,9 @@ def test_null_content_is_unparsed_and_reasoning_and_tokens_are_recorded(benchmar
         (Raw(200, b"<html>", {"content-type": "text/html"}), "/v1"),
     ],
 )
-def test_a_wrong_key_model_or_address_stops_at_once_and_can_be_put_right(benchmark, run, server, monkeypatch, fault, advice):
+def test_a_wrong_key_model_or_address_stops_at_once_and_can_be_put_right(
+    benchmark, run, server, monkeypatch, fault, advice
+):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.script = lambda asked: fault
     refused = run(benchmark)
@@ -61,7 +75,9 @@ def test_an_address_where_nothing_listens_is_refused(benchmark, run):
 
 
 def test_a_spent_quota_stops_resumably_and_fails_nothing(benchmark, run, server):
-    server.script = lambda asked: right_answer(asked) if asked.number < 10 else error(429, "Quota", "insufficient_quota")
+    server.script = lambda asked: (
+        right_answer(asked) if asked.number < 10 else error(429, "Quota", "insufficient_quota")
+    )
     stopped = run(benchmark)
     assert stopped.status == 1 and "quota" in stopped.err and [line["status"] for line in stopped.lines] == ["ok"] * 10
     server.script = right_answer
@@ -77,8 +93,19 @@ def test_a_server_that_fails_everything_is_not_asked_everything(benchmark, run, 
 def test_keys_reach_the_server_and_no_file(benchmark, run, server, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     server.script = lambda asked: error(400, f"echo {KEY}") if number_of(asked) == 0 else f"A {KEY}"
-    finished = run(benchmark, "--api-key-env", "MY_KEY", "--base-url", f"{server.url}?token={KEY}", "--set", f"request.api_key={KEY}")
-    assert server.asked[0].headers["authorization"] == f"Bearer {KEY}" and server.asked[0].path == f"/v1/chat/completions?token={KEY}"
+    finished = run(
+        benchmark,
+        "--api-key-env",
+        "MY_KEY",
+        "--base-url",
+        f"{server.url}?token={KEY}",
+        "--set",
+        f"request.api_key={KEY}",
+    )
+    assert (
+        server.asked[0].headers["authorization"] == f"Bearer {KEY}"
+        and server.asked[0].path == f"/v1/chat/completions?token={KEY}"
+    )
     assert not any(KEY.encode() in path.read_bytes() for path in finished.folder.rglob("*") if path.is_file())
     assert KEY not in finished.out + finished.err + run(benchmark, "--api-key-env", KEY, out="other").err
 
@@ -98,9 +125,22 @@ def test_rpm_spaces_requests_and_max_requests_and_dry_run_limit_them(benchmark, 
 
 
 def test_settings_reach_the_request(benchmark, run, server):
-    extra = ["--set", "request.top_p=0.5", "--set", "request.chat_template_kwargs.enable_thinking=false", "--set", "request.user=me"]
+    extra = [
+        "--set",
+        "request.top_p=0.5",
+        "--set",
+        "request.chat_template_kwargs.enable_thinking=false",
+        "--set",
+        "request.user=me",
+    ]
     run(benchmark, "--limit", 1, "--set", "max_tokens=7", "--set", "temperature=none", *extra)
-    expected = {"model": "m", "max_tokens": 7, "top_p": 0.5, "chat_template_kwargs": {"enable_thinking": False}, "user": "me"}
+    expected = {
+        "model": "m",
+        "max_tokens": 7,
+        "top_p": 0.5,
+        "chat_template_kwargs": {"enable_thinking": False},
+        "user": "me",
+    }
     assert server.asked[0].body == expected | {"messages": server.asked[0].body["messages"]}
 
 

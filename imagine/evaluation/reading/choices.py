@@ -8,14 +8,16 @@ from imagine.evaluation.reading.regions import marked_answer, visible
 
 _FLAGS = re.IGNORECASE
 _STATEMENT = re.compile(
-    r"\b(?:answer|conclusion|verdict|(?:correct|best|right|final|closest|likely|my) (?:option|choice|match|letter|fit|guess))\b"
+    r"\b(?:answer|conclusion|verdict|(?:correct|best|right|final|closest|likely|my) (?:option|choice|match|"
+    r"letter|fit|guess))\b"
     r"(?: to (?:the|this|your) question| here| for this question)?"
     r"|\b(?:I|we)(?:'ll|'d| will| would)? (?:choose|pick|select|go with|say)\b|\b(?:going|go) with\b"
     r"|\"(?:choice|option|letter|final_answer|prediction)\"|答案|选择?|正确选项|respuesta|réponse|antwort",
     _FLAGS,
 )
 _FILLER = re.compile(
-    r"(?:[\s:=\"'()\[\]{},>-]|is|would|should|must|will|has to|be|seems|appears|to|option|choice|letter|arrow|photo|image|the|an?\b|"
+    r"(?:[\s:=\"'()\[\]{},>-]|is|would|should|must|will|has to|be|seems|appears|to|option|choice|letter|"
+    r"arrow|photo|image|the|an?\b|"
     r"most|likely|probably|clearly|therefore|thus|definitely|actually|then|still|that|it|是|为|应该|选项|es|est|ist)*",
     _FLAGS,
 )
@@ -24,26 +26,32 @@ _CORRECTION = re.compile(
     _FLAGS,
 )
 _ENDORSED = re.compile(
-    r"[\s).:]{0,4}(?:is|seems|looks) (?:to be )?(?:the )?(?:correct|right|best|answer|most (?:likely|accurate|appropriate))",
+    r"[\s).:]{0,4}(?:is|seems|looks) (?:to be )?(?:the )?(?:correct|right|best|answer|most (?:likely|"
+    r"accurate|appropriate))",
     _FLAGS,
 )
 _HEDGE = re.compile(
-    r"[\s,()\[\].]{0,6}(?:(?:or|and|/|&|vs\.?|maybe|possibly|perhaps|或者?|option|it could be|it might be|also|an?\b|the)[\s,(]{0,4}){1,4}",
+    r"[\s,()\[\].]{0,6}(?:(?:or|and|/|&|vs\.?|maybe|possibly|perhaps|或者?|it could be|it might be|"
+    r"also)[\s,(]{0,4}){1,4}"
+    r"(?:option |an? |the )?\(?",
     _FLAGS,
 )
 _DISMISSED = re.compile(
-    r"(?:\bnot|n't|\bno|\bnever|\bneither|\bnor|\bthan|\bunlike|instead of|compared (?:with|to)|rules? out|ruling out|eliminat\w+|exclud\w+|不是)"
+    r"(?:\bnot|n't|\bno|\bnever|\bneither|\bnor|\bthan|\bunlike|instead of|compared (?:with|to)|rules? out|"
+    r"ruling out|eliminat\w+|exclud\w+|不是)"
     r"(?:[\s(]|be|an?|the|option|look like|appear to be|seem to be|really|quite){0,8}$",
     _FLAGS,
 )
 _REJECTED = re.compile(
-    r"[\s).:,-]{0,5}(?:(?:is|are|seems|looks) (?:not|wrong|incorrect|unlikely|ruled out)|isn't|does ?n[o']t|can ?not|can't|no\b[,.]|no$)",
+    r"[ ).:,-]{0,5}(?:would (?:need|require|not|show|have)|(?:is|are|seems|looks) (?:not|wrong|incorrect|"
+    r"unlikely|ruled out)|isn't|does ?n[o']t|can ?not|can't|no\b[,.]|no$)",
     _FLAGS,
 )
 _DOUBT = re.compile(
     r"\b(?:can ?not|can't|unable to|not able to|impossible to|hard to|difficult to|no way to|not possible to) "
     r"(?:\w+ ){0,2}?(?:tell|determine|say|decide|answer|help|choose|know|assist|identify|confirm)"
-    r"|\bnot (?:sure|certain|enough)|\bunsure|\bunclear|\bdon't know|\bdo not know|\bsorry|\bneed more|\bwhether\b|\beither\b"
+    r"|\bnot (?:sure|certain|enough)|\bunsure|\bunclear|\bdon't know|\bdo not know|\bsorry|\bneed more|"
+    r"\bwhether\b|\beither\b"
     r"|\bnone of the|\bequally\b|无法",
     _FLAGS,
 )
@@ -103,7 +111,7 @@ class _Reading:
                 r"(?i)\b(?:wait|however|but|hmm|actually)\b", self._text[self._mentions[stated].end :]
             )
             return None if unfinished else self._unless_hedged(stated)
-        if self._opens_with_answer():
+        if self._opens_with_answer(cut_off):
             return self._unless_hedged(0)
         if cut_off:
             return None
@@ -146,12 +154,15 @@ class _Reading:
                 return None
         return mention.letter
 
-    def _opens_with_answer(self) -> bool:
+    def _opens_with_answer(self, cut_off: bool) -> bool:
         """A leading letter, unless the reply is going through the options one by one."""
         if not self._mentions:
             return False
         first = self._mentions[0]
         leads = re.fullmatch(r"(?i)[\s(\[\"'-]{0,4}(?:option |choice )?\(?", self._text[: first.start])
+        # "A. Flat roof: this would need ..." begins a review of the options, which may have been cut short.
+        if first.end - first.start > 1 and cut_off and re.match(r" ?[:-]", self._text[first.end : first.end + 2]):
+            return False
         stands_apart = re.match(r"[).:,\]\"']| ?(?:$|\n|-|\(|because|since)", self._text[first.end : first.end + 10])
         going_through = any(
             m.by_letter

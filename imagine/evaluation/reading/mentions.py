@@ -9,8 +9,10 @@ _NAMED_THINGS = (
 )
 _NOT_AN_ARTICLE = (
     "is|or|and|because|since|as|seems|looks|appears|fits|matches|would|was|has|best|but|with|vs|if|"
-    "shows|describes|points|corresponds|aligns|should|must|might|could|can|does|remains"
+    "shows|describes|points|corresponds|aligns|should|must|might|could|can|does|remains|"
+    "given|based|due|for|from|in|which|according|here|over|than|rather|instead|not|then|so|being"
 )
+_LONE_CAPITAL = r"(?<![A-Za-z0-9_])(?<![A-Za-z0-9][-'])(?<!N/)[A-Z](?![A-Za-z0-9_]|[-.'][a-z])"
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def find_mentions(text: str, options: dict[str, str]) -> list[Mention]:
     covered = {index for mention in by_text for index in range(mention.start, mention.end)}
     drawn = not any(options.values())
     by_letter = []
-    for match in re.finditer(r"(?<![A-Za-z0-9'_])(?<![A-Za-z0-9]-)[A-Z](?![A-Za-z0-9'_]|-[a-z]|\.[a-z])", text):
+    for match in re.finditer(_LONE_CAPITAL, text):
         before, after = text[max(match.start() - 12, 0) : match.start()], text[match.end() : match.end() + 16]
         before_noun = match[0] in "AI" and re.match(rf" (?!(?:{_NOT_AN_ARTICLE})\b)[a-z0-9]", after)
         is_word = before_noun and not re.search(r"(?i)(?:option|choice|arrow|photo) $", before)

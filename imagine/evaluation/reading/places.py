@@ -22,7 +22,8 @@ _BARE = {
     count: re.compile(rf"{_NOT_JOINED}(?<![,\d] ){_COMMA.join([_VALUE] * count)}(?!\s?,?\s?\d)") for count in (2, 4)
 }
 _NAMED = re.compile(
-    rf"(?<![A-Za-z])([xy][_ ]?(?:min|max|[012])?|(?:min|max)_?[xy]|left|top|right|bottom|width|height|w|h|c[xy]|center_[xy])[\"'*]{{0,2}}\s{{0,3}}[:=]\s{{0,3}}\*{{0,2}} ?{_VALUE}",
+    r"(?<![A-Za-z])([xy][_ ]?(?:min|max|[012])?|(?:min|max)_?[xy]|left|top|right|bottom|width|height|w|h|"
+    rf"c[xy]|center_[xy])[\"'*]{{0,2}}\s{{0,3}}[:=]\s{{0,3}}\*{{0,2}} ?{_VALUE}",
     re.IGNORECASE,
 )
 _CORNER_NAMES = [
@@ -38,6 +39,7 @@ _SOURCE = re.compile(
     r"(?:image[ -]?1|first (?:image|picture|photo)|source)\b(?:(?!image|second|target|picture)[^\n\[(]){0,60}$",
     re.IGNORECASE,
 )
+_IMAGE_AFTER = re.compile(r" in (?:the )?(?:(?P<first>image[ -]?1|first|source)|image|second|target)", re.IGNORECASE)
 _SIZE = re.compile(r"(?:size|dimensions?|resolution)\W{0,3}(?:is |of |are )?$", re.IGNORECASE)
 
 
@@ -113,6 +115,13 @@ def _from_fields(fields: dict[str, float], count: int) -> list[float] | None:
     return None
 
 
+def _is_in_source(text: str, place: _Found) -> bool:
+    """Whether the reply says that it lies in the first image: right after it, or else shortly before."""
+    if after := _IMAGE_AFTER.match(text, place.end):
+        return after["first"] is not None
+    return bool(_SOURCE.search(text[max(place.start - 80, 0) : place.start]))
+
+
 def _chosen(text: str, found: list[_Found], cut_off: bool) -> list[float] | None:
     if not found:
         return None
@@ -121,7 +130,7 @@ def _chosen(text: str, found: list[_Found], cut_off: bool) -> list[float] | None
         found = [place for place in found if place.start >= final]
     elif cut_off and (len(re.findall(r"[A-Za-z]+", text[: found[0].start])) > 8):
         return None
-    found = [place for place in found if not _SOURCE.search(text[max(place.start - 80, 0) : place.start])]
+    found = [place for place in found if not _is_in_source(text, place)] or found[-1:] * (len(found) == 1)
     if len(found) > 1 and found[-1].values != found[-2].values:
         between = text[found[-2].end : found[-1].start]
         if re.fullmatch(r"(?i)\W{0,6}(?:or|either)(?: maybe| perhaps| possibly)?\W{0,6}", between):

@@ -1,4 +1,7 @@
-"""Miniatures from Gemini's image model. Each is paid for once: what comes back is on disk before anything else happens."""
+"""Miniatures from Gemini's image model.
+
+Each is paid for once: what comes back is on disk before anything else happens.
+"""
 
 import functools
 import io

@@ -113,7 +113,11 @@ def depth(question: Question, studio: Studio) -> View:
         if image.kind == "composite":
             raise NoView("a composite has no depth map")
         if not is_tile(image, studio):
-            panels.append(raw.coloured_depth(studio.photo(image.path, image.camera, even_blank=True).percept.depth_at_photo_size()))
+            panels.append(
+                raw.coloured_depth(
+                    studio.photo(image.path, image.camera, even_blank=True).percept.depth_at_photo_size()
+                )
+            )
             continue
         pixels = load_rgb(image.path)
         if studio.estimator:

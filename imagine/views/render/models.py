@@ -41,7 +41,7 @@ def model_of(parts_by_owner: dict[int, list[Part]]) -> Model:
 
 
 def parts_of(solid: Solid, fresh_leaves: bool) -> list[Part]:
-    """`fresh_leaves` lightens foliage, which photos mostly show from its shaded side."""
+    """`fresh_leaves` lightens foliage, which is dark from above."""
     rect, height_m = solid.footprint, solid.height_m
     if solid.kind == "building":
         eaves_m = height_m - solid.roof_rise_m
@@ -68,7 +68,7 @@ def _plant(solid: Solid, fresh_leaves: bool) -> list[Part]:
     radius_m, height_m, centre_m = solid.footprint.width_m / 2, solid.height_m, solid.footprint.centre_m
     rng = np.random.default_rng(int(abs(centre_m @ [131, 977])))
     leaves = np.array(solid.colour or _LEAVES, dtype=float)
-    leaves = 0.5 * leaves + 0.5 * np.array(_LEAVES) if fresh_leaves else leaves
+    leaves = 0.7 * leaves + 0.55 * np.array(_LEAVES) if fresh_leaves else leaves
     clear_m = 0.24 * height_m * (solid.kind == "tree")
     half_m = (height_m - clear_m) / 2
     middle_m, radii_m = np.append(centre_m, clear_m + half_m), np.array([radius_m, radius_m, half_m])

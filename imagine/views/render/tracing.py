@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from imagine.geometry import meshes
+from imagine.geometry.albedo import USUAL_COLOURS
 from imagine.geometry.arrays import Array, unit
 from imagine.geometry.footprints import Rect
 from imagine.geometry.labels import Label
@@ -67,9 +68,6 @@ def trace(
     walls = hits.found & model.is_wall[hits.triangle]
     if facades and walls.any():
         _paint_walls(colours, walls, hits, caster, facades)
-    if look.sun and scene.camera:
-        # Street photos are often dull, and a model stands under studio light.
-        colours = 255 * (colours / 255).clip(0, 1) ** 0.85
     if look.shows_evidence:
         dreamt = np.isin(owners, [index for index, solid in enumerate(scene.solids) if solid.dreamt])
         colours[dreamt] += DREAM_FADE * (DREAM_TINT - colours[dreamt])
@@ -86,6 +84,11 @@ def trace(
 
 def ground_colours(scene: Scene, shows_evidence: bool) -> Array:
     colours = scene.colours.astype(np.float32)
+    # Among trees, ground that nobody saw is a shaded forest floor.
+    canopy = scene.grid.mask(solid.outline_m() for solid in scene.solids if solid.kind == "tree").astype(np.float32)
+    wooded = np.clip(2.2 * cv2.GaussianBlur(canopy, (0, 0), 2.5 / scene.grid.metres_per_pixel) - 0.4, 0, 1)
+    hidden = (scene.evidence != Evidence.SEEN) & (scene.labels != Label.ROAD)
+    colours += (np.array(USUAL_COLOURS[Label.VEGETATION], dtype=np.float32) - colours) * (wooded * hidden)[..., None]
     if shows_evidence:
         for evidence, tint, share in (
             (Evidence.DREAMT, DREAM_TINT, 0.36),

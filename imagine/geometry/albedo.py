@@ -1,0 +1,57 @@
+"""From a photo's colours to the colours that things have from above.
+
+A photo's colour is as much its exposure, glare and shade as the surface itself: a road under trees
+looks black, and leaves against the sun look blue. So each material's colour is drawn part of the way
+towards what that material usually is, and differences within it are kept at reduced contrast.
+"""
+
+import numpy as np
+
+from imagine.geometry.arrays import Array, Colour
+from imagine.geometry.labels import Label
+from imagine.geometry.rasters import blurred_fill
+
+USUAL_COLOURS: dict[int, Colour] = {
+    Label.ROAD: (158, 156, 156),
+    Label.GROUND: (108, 118, 80),
+    Label.VEGETATION: (58, 82, 50),
+}
+_TRUST_IN_PHOTO = {Label.ROAD: 0.4, Label.GROUND: 0.65, Label.VEGETATION: 0.3}
+_KEPT_CONTRAST = {Label.ROAD: 0.55, Label.GROUND: 0.75, Label.VEGETATION: 0.4}
+_USUAL_BRIGHTNESS = 120
+_FEWEST_CELLS = 50
+
+
+def exposure_gain(ground_colours: Array) -> float:
+    """What brings a photo's ground (count, 3) most of the way to a usual brightness."""
+    if len(ground_colours) < _FEWEST_CELLS:
+        return 1.0
+    return float(np.clip((_USUAL_BRIGHTNESS / max(np.median(ground_colours), 1)) ** 0.7, 0.8, 2))
+
+
+def material_colours(colours: Array, typical: Array, label: Label) -> Array:
+    """`colours` (..., 3) of a material whose `typical` colour in this photo is known."""
+    trust = _TRUST_IN_PHOTO[label]
+    base = trust * typical + (1 - trust) * np.array(USUAL_COLOURS[label])
+    return (base + _KEPT_CONTRAST[label] * (colours - typical)).clip(0, 255)
+
+
+def painted_ground(colours: Array, known: Array, is_road: Array) -> Array:
+    """Every cell in its own material's colours: as `known`, else as that material is nearby, and usually."""
+    painted = colours.copy()
+    for label, cells in ((Label.ROAD, is_road), (Label.GROUND, ~is_road)):
+        samples = known & cells
+        if samples.sum() < _FEWEST_CELLS:
+            painted[cells & ~known] = USUAL_COLOURS[label]
+        else:
+            guess = 0.35 * blurred_fill(colours, samples) + 0.65 * np.median(colours[samples], axis=0)
+            painted[cells & ~known] = guess[cells & ~known]
+    return painted
+
+
+def ground_albedo(photographed: Array, known: Array, is_road: Array, gain: float) -> Array:
+    colours = photographed * gain
+    for label, cells in ((Label.ROAD, known & is_road), (Label.GROUND, known & ~is_road)):
+        if cells.any():
+            colours[cells] = material_colours(colours[cells], np.median(colours[cells], axis=0), label)
+    return painted_ground(colours.clip(0, 255).astype(np.uint8), known, is_road)

@@ -1,0 +1,133 @@
+"""Arrows, boxes and panels as other people would draw them, over the town and over real pictures."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from imagine.geometry.arrays import box_iou, towards, wrap_deg
+from imagine.images import decode, encode, load_rgb
+from imagine.perception.drawings.arrows import find_arrows
+from imagine.perception.drawings.boxes import find_boxes
+from imagine.perception.drawings.panels import find_panels
+
+REDS = [(255, 0, 0), (230, 30, 30), (220, 20, 60), (255, 50, 40), (200, 0, 0)]
+
+
+@pytest.fixture(params=["town", "real"])
+def pictures(request):
+    root = (
+        request.getfixturevalue("town")
+        if request.param == "town"
+        else request.getfixturevalue("shared") / "real/cvsbench-mini"
+    )
+    tiles = [
+        cv2.resize(load_rgb(path), (512, 512), interpolation=cv2.INTER_AREA)
+        for path in sorted((root / "cvusa/data/bingmap").iterdir())
+    ]
+    return tiles, [load_rgb(path) for path in sorted((root / "cvusa/data/streetview").iterdir())]
+
+
+def as_jpeg(image, quality=80):
+    return np.array(decode(encode(image, ".jpg", quality), "test"))
+
+
+def draw_arrow(image, tail, heading_deg, length, colour, stroke, solid_head):
+    ahead = towards(heading_deg) * [1, -1]
+    tip, side = tail + ahead * length, ahead[::-1] * [1, -1]
+    if not solid_head:
+        return cv2.arrowedLine(
+            image, tuple(map(round, tail)), tuple(map(round, tip)), colour, stroke, cv2.LINE_AA, tipLength=0.25
+        )
+    neck = tip - ahead * (3 * stroke + 8)
+    cv2.line(image, tuple(map(round, tail)), tuple(map(round, neck)), colour, stroke, cv2.LINE_AA)
+    return cv2.fillPoly(
+        image,
+        [np.round([tip, neck + side * (1.5 * stroke + 4), neck - side * (1.5 * stroke + 4)]).astype(int)],
+        colour,
+        cv2.LINE_AA,
+    )
+
+
+def test_one_arrow_in_many_styles(pictures):
+    rng, right = np.random.default_rng(0), []
+    for tile in pictures[0]:
+        assert find_arrows(tile, most=1) == []
+        for style in range(6):
+            tail, heading_deg = rng.uniform(130, 380, 2), rng.uniform(0, 360)
+            drawn = draw_arrow(
+                tile.copy(), tail, heading_deg, rng.uniform(55, 120), REDS[style % 5], [2, 3, 6][style % 3], style % 2
+            )
+            found = find_arrows(as_jpeg(drawn), most=1)
+            right.append(
+                bool(found)
+                and np.hypot(*(found[0].tail - tail)) < 9
+                and abs(wrap_deg(found[0].heading_deg - heading_deg)) < 6
+            )
+    assert np.mean(right) >= 0.9
+
+
+def test_four_arrows_from_one_point(pictures):
+    tile = pictures[0][0].copy()
+    for heading_deg in (20, 110, 200, 290):
+        draw_arrow(tile, np.array([250.0, 260.0]), heading_deg, 90, REDS[0], 3, solid_head=False)
+    found = find_arrows(as_jpeg(tile), most=4)
+    assert sorted(arrow.heading_deg % 360 for arrow in found) == pytest.approx([20, 110, 200, 290], abs=6)
+
+
+def test_the_towns_lettered_arrows(town):
+    for row in map(json.loads, (town / "fov/gs_view/arrow_select_val.jsonl").read_text().splitlines()):
+        composite = load_rgb(town / row["image_path"])
+        x1, y1, x2, y2 = find_panels(composite)[1]
+        arrows = {arrow.letter: arrow for arrow in find_arrows(composite[y1:y2, x1:x2], most=4)}
+        view = json.loads((town / f"truth/fov/{row['sample_id']}.json").read_text())["views"][row["view_id"] - 1]
+        assert (
+            list(arrows) == list("ABCD") and abs(wrap_deg(arrows[row["answer"]].heading_deg - view["heading_deg"])) < 5
+        )
+
+
+def test_boxes_with_their_labels(pictures):
+    right = []
+    for number, photo in enumerate(pictures[1]):
+        assert find_boxes(photo) == []
+        image, wanted = Image.fromarray(photo), {"red": (100, 70, 220, 150), "blue": (700, 90, 760, 140)}
+        for (name, box), letter in zip(wanted.items(), "AB", strict=True):
+            draw = ImageDraw.Draw(image)
+            draw.rectangle(box, outline=name, width=2 + number % 3)
+            if number % 2:
+                draw.rectangle((box[0], box[1] - 20, box[0] + 20, box[1]), fill=name)
+            draw.text(
+                (box[0] + 3, box[1] - 21),
+                letter,
+                "white" if number % 2 else name,
+                ImageFont.load_default(17),
+                stroke_width=0.6,
+            )
+        found = {box.colour_name: box for box in find_boxes(as_jpeg(np.array(image), 90))}
+        right += [
+            name in found and box_iou(found[name].box, box) > 0.8 and found[name].label is not None
+            for name, box in wanted.items()
+        ]
+    assert np.mean(right) >= 0.9
+
+
+@pytest.mark.parametrize("gutter", [None, "white", "black", "grey"])
+def test_panels_with_and_without_gutters_and_captions(pictures, gutter):
+    right = []
+    for tile, panorama in zip(*pictures, strict=True):
+        gap, top = (12, 40 * (gutter == "white")) if gutter else (0, 0)
+        sheet = Image.new("RGB", (1024 + gap, 512 + top), gutter or "white")
+        sheet.paste(Image.fromarray(tile), (0, top))
+        for index in range(4):
+            photo = cv2.resize(panorama[:, index * 300 : index * 300 + 224], (256 - gap // 2,) * 2)
+            sheet.paste(
+                Image.fromarray(photo), (512 + gap + index % 2 * (256 + gap // 2), top + index // 2 * (256 + gap // 2))
+            )
+        if top:
+            ImageDraw.Draw(sheet).text((150, 8), "Satellite view", "black", ImageFont.load_default(20))
+        right.append(
+            any(box_iou(panel, (0, top, 512, 512 + top)) > 0.96 for panel in find_panels(as_jpeg(np.array(sheet), 90)))
+        )
+    assert np.mean(right) >= 0.9

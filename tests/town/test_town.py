@@ -1,0 +1,58 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from imagine.data.benchmarks import read_dataset
+from imagine.data.selection import Selection
+from imagine.geometry.cameras import Panorama, unproject
+from imagine.geometry.footprints import Rect
+from imagine.geometry.labels import Label
+from imagine.images import load_rgb
+from imagine.town.asking import balanced
+from imagine.town.dataset import true_depth
+from imagine.town.world import SPLITS, lay_out, scene_rng
+
+
+def test_it_is_read_by_the_real_reader_and_has_every_task(town):
+    dataset = read_dataset(town, "val", Selection())
+    assert dataset.synthetic and not dataset.problems
+    assert {item.question.task for item in dataset.items} == {"g2s", "s2g", "grounding", "view-arrow", "view-image"}
+
+
+def test_a_scene_is_the_same_however_many_are_made(town, cli, tmp_path):
+    assert "synthetic" in cli("town", "--out", tmp_path, "--scenes", 1, "--split", "val", "--subset", "cvusa").out
+    for name in ("cvusa/data/streetview/3000000.jpg", "truth/cvusa/3000000.json"):
+        assert (tmp_path / name).read_bytes() == (town / name).read_bytes()
+
+
+def test_splits_share_no_scene():
+    assert len({lay_out("cvusa", scene_rng(split, "cvusa", 0)).roads[0].bearings_deg[0] for split in SPLITS}) == len(
+        SPLITS
+    )
+
+
+def test_true_depth_puts_walls_on_the_true_footprints(town):
+    photo = town / "cvusa/data/streetview/3000001.jpg"
+    walls = load_rgb(town / "truth/cvusa/data/streetview/3000001.labels.png")[..., 0] == Label.BUILDING
+    depth_m = true_depth(town, photo)
+    points_m = unproject(Panorama.cvusa(), depth_m)[walls & (depth_m < 60)]
+    buildings = json.loads((town / "truth/cvusa/3000001.json").read_text())["buildings"]
+    distances_m = np.min(
+        [Rect(**rect).distance_m(points_m) for building in buildings for rect in building["footprints"]], axis=0
+    )
+    assert np.percentile(distances_m, 95) < 0.7
+
+
+def test_the_right_option_is_even_however_lopsided_the_scene():
+    rng, subjects = np.random.default_rng(0), {"common": range(50), "rare": [0], "absent": []}
+    asked = [question for _ in range(2000) for question in balanced("c", subjects, str, rng)]
+    assert Counter(question["answer"] for question in asked)["A"] == pytest.approx(1000, abs=70)
+    assert asked[0]["options"] == ["A) common", "B) rare"] and not list(
+        balanced("c", {"only": [1], "none": []}, str, rng)
+    )
+
+
+def test_another_dataset_is_not_overwritten(benchmark, cli):
+    assert cli("town", "--out", benchmark, "--scenes", 1).status == 2

@@ -1,0 +1,162 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from imagine.data.benchmarks import read_dataset
+from imagine.data.question import Question, Shown
+from imagine.data.selection import Selection
+from imagine.geometry.arrays import box_iou
+from imagine.geometry.scene import Evidence
+from imagine.images import load_rgb
+from imagine.settings import ViewSettings
+from imagine.views.kinds.geometric import depth_bev, notes
+from imagine.views.render.viewpoints import from_street
+from imagine.views.studio import Studio
+from imagine.views.vantages import vantages_of
+
+PANORAMA = "cvusa/data/streetview/3000001.jpg"
+
+
+def about(*images):
+    return Question("q", "s", "g2s", "c", "", images)
+
+
+def first_of(town, task):
+    return read_dataset(town, "val", Selection([task])).items[0].question
+
+
+@pytest.mark.parametrize("task", ["fov/g2s", "fov/s2g", "cvusa/s2g", "fov/grounding", "view-arrow", "view-image"])
+def test_each_task_is_aided(town, run, server, task):
+    (line,) = run(town, "--tasks", task, "--limit", 1, "--strategy", "depth-bev", "--baseline", "none").lines
+    assert line["aided"] and len(line["images"]) == len(server.asked[0].images) > len(first_of(town, task).images)
+
+
+@pytest.mark.parametrize(
+    ("task", "truth"), [("cvusa/s2g", "cvusa/data/streetview/{sample}"), ("fov/s2g", "fov/data/street/{sample}/{view}")]
+)
+def test_the_street_imagined_from_a_tile_has_buildings_where_the_real_one_does(town, studio, task, truth):
+    question = first_of(town, task)
+    (vantage,) = vantages_of(question, studio)
+    owners = from_street(vantage.scene, vantage.camera).owners
+    imagined = np.isin(owners, [index for index, solid in enumerate(vantage.scene.solids) if solid.kind == "building"])
+    real = load_rgb(town / f"truth/{truth.format(sample=question.sample, view=question.view)}.labels.png")[..., 0] == 3
+    assert (imagined & real).sum() / (imagined | real).sum() > 0.35
+
+
+def test_geometry_proposes_boxes_and_is_reported_beside_the_model(town, run, server, tmp_path):
+    items = [
+        item
+        for item in read_dataset(town, "val", Selection(["cvusa/grounding"])).items
+        if item.question.sample == "3000001"
+    ]
+    (tmp_path / "ids").write_text("\n".join(item.question.id for item in items if "_0." in item.question.id))
+    finished = run(town, "--ids", tmp_path / "ids", "--strategy", "depth-bev", "--baseline", "none")
+    boxed, unboxed = ([line for line in finished.lines if line["level"] == level] for level in "34")
+    assert all(
+        box_iou(line["proposal"], line["gold"]) > 0.5 and "Geometry suggests" in line["prompt"] for line in boxed
+    )
+    assert all("proposal" not in line and "numbered buildings" in line["prompt"] for line in unboxed)
+    assert finished.metrics["strategies"]["depth-bev"]["proposals"] == len(boxed) == 2
+
+
+def test_several_photos_get_a_panel_each(town, studio):
+    photos = [Shown(town / f"fov/data/street/3000001/{number}.jpg", "street", "fov") for number in (1, 2)]
+    view = depth_bev(about(*photos), studio)
+    assert [picture.caption for picture in view.pictures] == ["marked_each", "map_forward_each"]
+    assert notes(about(*photos), studio).notes.count("Image ") == 2
+
+
+def test_a_drawn_box_carries_over_to_the_map_with_its_label(town, studio, tmp_path):
+    nearest = min(
+        (
+            s
+            for s in studio.seen_scene(studio.photo(town / PANORAMA)).solids
+            if s.kind == "building" and s.image_box[2] < 1232
+        ),
+        key=lambda s: s.range_m,
+    )
+    photo = Image.open(town / PANORAMA)
+    ImageDraw.Draw(photo).rectangle(nearest.image_box, outline="magenta", width=3)
+    ImageDraw.Draw(photo).text(
+        (nearest.image_box[0], nearest.image_box[1] - 24), "A", "magenta", ImageFont.load_default(20), stroke_width=1
+    )
+    photo.save(tmp_path / "boxed.png")
+    question = about(Shown(tmp_path / "boxed.png", "street", "cvusa"))
+    (vantage,) = vantages_of(question, studio)
+    drawn = load_rgb(depth_bev(question, studio).pictures[-1].path)
+    ink_m = vantage.grid.to_metres(np.argwhere((np.abs(drawn - np.array([255, 0, 255])) < 30).all(axis=-1))[:, ::-1])
+    assert nearest.footprint.distance_m(ink_m.mean(axis=0)) < 1 and vantage.carried[0].label is not None
+    assert "The magenta box frames building" in notes(question, studio).notes
+
+
+def test_marks_can_be_switched_off(town, studio):
+    question, bare = (
+        about(Shown(town / PANORAMA, "street", "cvusa")),
+        Studio(studio.settings.model_copy(update={"marks": False})),
+    )
+    assert [len(depth_bev(question, which).pictures) for which in (studio, bare)] == [2, 1]
+
+
+def test_the_notes_rank_what_the_scene_holds(town, studio):
+    question = about(Shown(town / PANORAMA, "street", "cvusa"))
+    buildings = [solid for solid in vantages_of(question, studio)[0].scene.marked if solid.kind == "building"]
+    order = ", ".join(str(solid.mark) for solid in sorted(buildings, key=lambda solid: solid.range_m))
+    assert f"nearest to farthest: {order}." in notes(question, studio).notes and len(buildings) > 2
+
+
+def test_a_dream_follows_its_seed_and_keeps_what_was_seen(town, studio):
+    photo = studio.photo(town / PANORAMA)
+    seen, dreamt = studio.seen_scene(photo), studio.scene(photo)
+    other = Studio(ViewSettings(depth="builtin", refiner="builtin", refiner_seed=1)).scene(photo)
+    assert (studio._dreamt(seen).labels == dreamt.labels).all() and (other.labels != dreamt.labels).any()
+    assert dreamt.solids[: len(seen.solids)] == seen.solids and not (dreamt.evidence == Evidence.UNKNOWN).any()
+
+
+def test_views_are_cached_by_content_and_a_damaged_entry_is_made_again(town, run, tmp_path, cache, monkeypatch):
+    flags = ["--tasks", "cvusa/g2s", "--limit", 1, "--strategy", "depth-bev", "--baseline", "none"]
+    (first,) = run(town, *flags).lines
+    copy = shutil.copytree(town, tmp_path / "elsewhere")
+    monkeypatch.setattr("imagine.perception.backbone.Backbone.__init__", lambda *_: pytest.fail("a model was loaded"))
+    assert run(copy, *flags, out="again").lines[0]["images"] == first["images"]
+    next((cache / "views/pictures").glob(first["images"][-1][7:-4] + "*")).write_bytes(b"damaged")
+    assert run(copy, *flags, out="mended").lines[0]["images"] == first["images"]
+    assert run(copy, *flags, "--set", "range_m=30", out="nearer").lines[0]["images"] != first["images"]
+
+
+def test_a_prepared_set_is_portable_and_used_as_it_is(town, cli, run, tmp_path, monkeypatch):
+    flags = ["--tasks", "fov/g2s", "--limit", 1, "--strategy", "depth-bev+notes"]
+    assert (
+        cli(
+            "prepare",
+            "--data",
+            town,
+            *flags,
+            "--depth",
+            "builtin",
+            "--refiner",
+            "none",
+            "--toolkit-layout",
+            "--out",
+            tmp_path / "set",
+        ).status
+        == 0
+    )
+    direct = run(town, *flags, "--refiner", "none", out="direct").lines
+    moved = (tmp_path / "set").rename(tmp_path / "moved")
+    monkeypatch.setenv("IMAGINE_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setattr("imagine.views.studio.choose_depth", lambda *_: pytest.fail("auto was resolved again"))
+    served = run(town, *flags, "--depth", "auto", "--refiner", "auto", "--views-from", moved)
+    assert [(line["images"], line["prompt"]) for line in served.lines] == [
+        (line["images"], line["prompt"]) for line in direct
+    ]
+    assert (
+        served.record["identity"]["refiner"]
+        == json.loads((moved / "views.json").read_text())["settings"]["notes"]["refiner"]
+        == "none"
+    )
+    assert run(town, *flags, "--strategy", "depth-cloud", "--views-from", moved, out="other").status == 2
+    filed = run(town, *flags, "--strategy", "nanobanana", "--views-from", moved / "depth-bev", out="filed")
+    assert filed.lines[-1]["aided"]
