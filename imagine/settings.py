@@ -84,7 +84,8 @@ class ViewSettings(_Group):
     gemini_model: str = Field("gemini-nano-banana-2.1", description="the image model of nanobanana-live")
     zimage_model: str = Field("Tongyi-MAI/Z-Image-Turbo", description="the diffusers checkpoint of zimage")
     views_from: Annotated[str | None, Optional] = Field(None, description="a folder of views that are already made")
-    view_device: str = Field("auto", description="where depth and diffusion models run")
+    depth_device: str = Field("auto", description="where perception and depth models run: cpu, cuda, cuda:N or mps")
+    refiner_device: str = Field("auto", description="where diffusion models run")
     yes: bool = Field(False, description="agree to pay for generated pictures")
 
 

@@ -13,8 +13,8 @@ from tests.support.datasets import right_answer, wrong_answer
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
 
-def test_a_view_of_ones_own_is_evaluated_displayed_and_compared(benchmark, server, tmp_path, monkeypatch):
-    monkeypatch.setitem(VIEWS, "mirror", None)
+def test_a_view_of_ones_own_is_evaluated_displayed_and_compared(benchmark, server, tmp_path, request):
+    request.addfinalizer(lambda: VIEWS.pop("mirror"))
     imagine.register_view("mirror", lambda images: images[0].resize((9, 9)), caption="a <mirror>")
     server.script = lambda asked: right_answer(asked) if "a <mirror>" in asked.text else wrong_answer(asked)
     settings = {"data": benchmark, "tasks": ["g2s"], "base_url": server.url, "model": "m", "out": tmp_path / "run"}

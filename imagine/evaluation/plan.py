@@ -47,7 +47,8 @@ FREE_SETTINGS = {
         "timeout_s",
         "token_field",
         "device",
-        "view_device",
+        "depth_device",
+        "refiner_device",
     ),
 }
 _ANSWER_SETTINGS = ("protocol", "scoring", "rotate_options", "max_tokens", "temperature", "request")
@@ -121,7 +122,8 @@ class Plan:
         }
 
     def record(self) -> dict[str, Any]:
-        dataset, choices = self.questions.dataset, self.aids.supply.choices()
+        # The identity first, since working it out is what settles `auto`.
+        identity, dataset, choices = self.identity(), self.questions.dataset, self.aids.supply.choices()
         resolved: dict[str, Any] = {
             "model": self.model.name,
             "coords": self.coords,
@@ -149,7 +151,7 @@ class Plan:
                 "skipped": [str(problem) for problem in dataset.problems],
             },
             "versions": {"imagine": __version__, "python": platform.python_version()} | _library_versions(),
-            "identity": self.identity(),
+            "identity": identity,
         }
 
     def pending(self, lines: dict[Pair, Line]) -> list[tuple[Item, Strategy]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from imagine.data.question import Item
-from imagine.errors import Unfinished
+from imagine.errors import ImagineError, Unfinished
 from imagine.evaluation.asking import Asker
 from imagine.evaluation.fidelity import write_fidelity
 from imagine.evaluation.folder import Pair, RunFolder
@@ -94,16 +94,8 @@ def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Ma
         folder.write_record(record, [item.question.id for item in plan.questions.items])
         try:
             _imagine_and_answer(plan, folder, jobs, Reading(**record["reading"]), known or {})
-        except Halt as halt:
-            lines = folder.lines()
-            if halt.misconfigured and len(plan.pending(lines)) == len(jobs):
-                raise
-            if unasked := sum((item.question.id, strategy.name) not in lines for item, strategy in jobs):
-                raise Unfinished(
-                    f"{halt}\n{counted(unasked, 'answer')} still to go; the rest are in {folder.path}. "
-                    "Repeat the command to go on."
-                ) from halt
-            say(str(halt))
+        except ImagineError as error:
+            _stop_unless_all_asked(error, plan, folder, jobs)
         except OSError as error:
             raise Unfinished(
                 f"{error.filename or folder.path}: {error.strerror}. "
@@ -114,6 +106,19 @@ def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Ma
         write_fidelity(plan, folder)
         finish(folder)
     return folder.path
+
+
+def _stop_unless_all_asked(error: ImagineError, plan: Plan, folder: RunFolder, jobs: list[Job]) -> None:
+    """A fault before any answer is a refusal; a later one leaves a run to resume."""
+    lines = folder.lines()
+    if (error.misconfigured if isinstance(error, Halt) else True) and len(plan.pending(lines)) == len(jobs):
+        raise error
+    if unasked := sum((item.question.id, strategy.name) not in lines for item, strategy in jobs):
+        raise Unfinished(
+            f"{error}\n{counted(unasked, 'answer')} still to go; the rest are in {folder.path}. "
+            "Repeat the command to resume."
+        ) from error
+    say(str(error))
 
 
 def _resume(plan: Plan, folder: RunFolder, record: dict[str, Any]) -> list[Job]:

@@ -13,7 +13,8 @@ FARTHEST_M = 400
 _FEWEST_GROUND_PIXELS = 150
 _GROUND_TILT_SPREAD = 0.012
 """Radians: how far a street's slope and the horizon's estimate together usually are from level."""
-_HORIZON_INVERSE_M, _HORIZON_INVERSE_SPREAD = 0.005, 0.003
+_DISTANCE_INVERSE_M = (0.001, 0.006)
+"""Where a view reaches the distance, its farthest thing is from about 170 m to a kilometre away."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,9 @@ def metres_from_ground(disparity: Disparity, camera: Pinhole, labels: Array) -> 
     # A slope along the view looks just like a shift. Where the view reaches the distance, that settles it.
     solid = cv2.erode((labels != Label.SKY).astype(np.uint8), np.ones((3, 3), dtype=np.uint8)) > 0
     smooth = cv2.medianBlur(disparity.values.astype(np.float32), 3)
-    surplus = (np.percentile(smooth[solid if solid.any() else ground], 0.1) - shift) / scale - _HORIZON_INVERSE_M
-    level_spread = _GROUND_TILT_SPREAD / camera.height_m
-    if surplus < 0:
-        shift += scale * surplus * level_spread**2 / (level_spread**2 + _HORIZON_INVERSE_SPREAD**2)
-    elif surplus < 2.5 * level_spread:
-        shift += scale * surplus / 2
+    farthest_inverse_m = (np.percentile(smooth[solid if solid.any() else ground], 0.1) - shift) / scale
+    if farthest_inverse_m < 2.5 * _GROUND_TILT_SPREAD / camera.height_m + _DISTANCE_INVERSE_M[1]:
+        shift += scale * (farthest_inverse_m - np.clip(farthest_inverse_m, *_DISTANCE_INVERSE_M))
     return _in_metres(disparity, scale, shift, labels)
 
 

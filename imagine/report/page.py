@@ -91,10 +91,11 @@ def _embedded_images(results: Results) -> dict[str, str]:
     }
     if sum(path.stat().st_size for path in paths.values()) > _EMBEDDED_UP_TO_BYTES:
         return {}
-    return {
-        name: f"data:image/{path.suffix[1:].replace('jpg', 'jpeg')};base64,{base64.b64encode(path.read_bytes()).decode()}"
-        for name, path in paths.items()
-    }
+    return {name: _data_url(path.suffix[1:].replace("jpg", "jpeg"), path.read_bytes()) for name, path in paths.items()}
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _asset(name: str) -> str:
@@ -102,7 +103,7 @@ def _asset(name: str) -> str:
 
 
 def plot_url(comparisons: list[dict[str, Any]]) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(differences_plot(comparisons, ".svg")).decode()
+    return _data_url("svg+xml", differences_plot(comparisons, ".svg"))
 
 
 def write_report(results: Results) -> None:

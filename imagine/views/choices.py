@@ -25,17 +25,20 @@ class Choice:
         return f"{self.name} {self.checkpoint.fingerprint}" if self.checkpoint else self.name
 
 
-def named_checkpoint(name: str) -> Choice:
+def named_checkpoint(name: str, index_file: str = "model_index.json") -> Choice:
+    """`index_file` is one that every model of the wanted kind has: by default a diffusers pipeline's."""
     if HUB_ID.fullmatch(name) and not downloaded_snapshots(name) and (restriction := restriction_of(name)):
         warn(f"{name} is about to be downloaded. Its licence is not open: {restriction}. Ctrl-C stops this.")
-    return Choice(name, find_checkpoint(name))
+    checkpoint = find_checkpoint(name)
+    checkpoint.config(index_file)
+    return Choice(name, checkpoint)
 
 
 def choose_depth(settings: ViewSettings) -> Choice:
     if settings.depth in (BUILTIN, TRUE_DEPTH):
         return Choice(settings.depth)
     if settings.depth != "auto":
-        return named_checkpoint(settings.depth)
+        return named_checkpoint(settings.depth, "config.json")
     if checkpoint := find_if_available(DEPTH_ANYTHING):
         say(f"Depth: {DEPTH_ANYTHING} (auto).")
         return Choice(DEPTH_ANYTHING, checkpoint)
@@ -48,7 +51,7 @@ def choose_refiner(settings: ViewSettings) -> Choice:
         return Choice(settings.refiner)
     if settings.refiner != "auto":
         return named_checkpoint(settings.refiner)
-    roomy = free_gpu_gb(pick_device(settings.view_device)) >= FLUX_KLEIN_NEEDS_GB
+    roomy = free_gpu_gb(pick_device(settings.refiner_device)) >= FLUX_KLEIN_NEEDS_GB
     if roomy and (checkpoint := find_if_available(FLUX_KLEIN)):
         say(f"Refiner: {FLUX_KLEIN} (auto).")
         return Choice(FLUX_KLEIN, checkpoint)

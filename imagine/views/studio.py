@@ -108,7 +108,7 @@ class Studio:
 
     @functools.cached_property
     def device(self) -> str:
-        return pick_device(self.settings.view_device)
+        return pick_device(self.settings.depth_device)
 
     @functools.cached_property
     def _perception(self) -> "BuiltinPerception":
@@ -128,7 +128,9 @@ class Studio:
         from imagine.perception.builtin import load_network
         from imagine.perception.dreamer import DreamNet
 
-        return load_network(DreamNet(), self.builtin.folder / "dream.safetensors", self.device)
+        return load_network(
+            DreamNet(), self.builtin.folder / "dream.safetensors", pick_device(self.settings.refiner_device)
+        )
 
     def painter(self, checkpoint: Checkpoint) -> "Painter":
         """One pipeline is kept at a time, since each fills a GPU."""
@@ -136,7 +138,7 @@ class Studio:
 
         if checkpoint.folder not in self._painters:
             self._painters.clear()
-            self._painters[checkpoint.folder] = Painter(checkpoint, self.device)
+            self._painters[checkpoint.folder] = Painter(checkpoint, pick_device(self.settings.refiner_device))
         return self._painters[checkpoint.folder]
 
     def settle(self) -> tuple[Choice, Choice]:

@@ -153,13 +153,22 @@ def _at_arrow(title: str, pixels: Array, tile: Tile, arrow: Arrow, studio: Studi
     return Vantage(title, pixels, numbered(scene, ahead), FOV_CAMERA, grid, tile, arrow=arrow)
 
 
+def _ink_along(panel: Array, arrows: list[Arrow]) -> float:
+    """The tile is the panel whose arrows are longest and purest, should a photo seem to have one too."""
+    red, total = redness(panel), 0.0
+    for arrow in arrows:
+        columns, rows = np.linspace(arrow.tail, arrow.tip, 20).astype(int).clip(0, np.array(red.shape[::-1]) - 1).T
+        total += arrow.length * float(np.median(red[rows, columns])) ** 3
+    return total
+
+
 def _along_arrows(composite: Array, studio: Studio) -> list[Vantage]:
     panels = [composite[y1:y2, x1:x2] for x1, y1, x2, y2 in find_panels(composite)]
     if len(panels) < 2:
         raise NoView("the composite could not be split into panels")
     pixels, arrows = max(
         ((panel, find_arrows(panel, most=4)) for panel in panels),
-        key=lambda pair: sum(a.length for a in pair[1]),
+        key=lambda pair: _ink_along(*pair),
     )
     if not arrows:
         raise NoView("no red arrow was found in the composite")

@@ -23,7 +23,7 @@ def depth_anything(folder, kind):
         fusion_hidden_size=8,
         head_hidden_size=4,
         depth_estimation_type=kind,
-        max_depth=80 if kind == "metric" else None,
+        max_depth=80 if kind == "metric" else 1,
     )
     DepthAnythingForDepthEstimation(config).save_pretrained(folder)
     DPTImageProcessor(

@@ -54,7 +54,10 @@ def find_arrows(image: Array, most: int) -> list[Arrow]:
             window = np.s_[top : top + height, left : left + width]
             piece = pieces[window] == number
             purity = float(np.percentile(red[window][piece], 90))
-            if purity > 0.42:
+            # Brickwork can be as red as faded ink, but it does not stand out from what is round it.
+            around = red[max(top - 6, 0) : top + height + 6, max(left - 6, 0) : left + width + 6]
+            bright = np.percentile(image[window][piece][:, 0], 90) > 140
+            if purity > 0.42 and bright and purity - np.percentile(around, 35) > 0.25:
                 found += [(fit * purity, arrow.moved(left, top)) for fit, arrow in _arrows_in(piece, shortest)]
     kept: list[tuple[float, Arrow]] = []
     for score, arrow in sorted(found, key=lambda pair: -pair[0] * pair[1].length ** 0.5):

@@ -25,7 +25,7 @@ def find_boxes(image: Array) -> list[DrawnBox]:
     hue, saturation, value = np.moveaxis(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2HSV), -1, 0)
     found: list[DrawnBox] = []
     # JPEG washes a thin line's colour out, so a fainter ink is tried after the pure one.
-    for least_chroma in (0.62, 0.36):
+    for least_chroma in (0.8, 0.6, 0.36):
         for name, ink_deg in _INK_HUES_DEG.items():
             ink = (saturation * value > least_chroma) & (np.abs((hue - ink_deg + 180) % 360 - 180) < 22)
             for box in _rectangles(ink):
@@ -72,10 +72,27 @@ def _rectangles(ink: Array) -> list[Box]:
             inside.size > 16
             and inside.mean() < 0.4
             and stroke < 14
+            and _is_a_line(mended, (left, top, right, bottom + 1), stroke)
             and all(box_iou(box, other) < 0.6 for other in found)
         ):
             found.append(box)
     return found
+
+
+def _is_a_line(ink: Array, box: tuple[int, int, int, int], stroke: int) -> bool:
+    """A painted wall round a window has ink beyond it; a drawn line has none on either side."""
+    x1, y1, x2, y2 = box
+    if min(x2 - x1, y2 - y1) < 2 * stroke + 7:
+        return False
+    padded, lower = np.pad(ink, 3), np.s_[(y1 + y2) // 2 + 3 : y2 - stroke]
+    outside = [
+        padded[lower, x1],
+        padded[lower, x2 + 5],
+        padded[y2 + 5, x1 + 3 : x2 + 3],
+        padded[y1, (x1 + x2) // 2 : x2],
+    ]
+    inside = [padded[lower, x1 + stroke + 5], padded[lower, x2 - stroke], padded[y1 + stroke + 5, (x1 + x2) // 2 : x2]]
+    return sum(side.mean() > 0.35 for side in outside + inside if side.size) <= 1 - (stroke > 5)
 
 
 def _label_of(box: Box, ink: Array) -> Box | None:

@@ -39,6 +39,7 @@ def _glyphs(image: Array) -> list[tuple[Array, Array]]:
     red, green, blue = np.moveaxis(image.astype(np.int16), -1, 0)
     inks = [
         (red - np.maximum(green, blue)) > 90,
+        (red - np.maximum(green, blue)) > 160,
         image.min(axis=-1) > 205,
         image.max(axis=-1) < 45,
         np.minimum(red, green) - blue > 120,
