@@ -44,7 +44,9 @@ def painted_ground(colours: Array, known: Array, is_road: Array) -> Array:
         if samples.sum() < _FEWEST_CELLS:
             painted[cells & ~known] = USUAL_COLOURS[label]
         else:
-            guess = 0.35 * blurred_fill(colours, samples) + 0.65 * np.median(colours[samples], axis=0)
+            nearby, typical = blurred_fill(colours, samples), np.median(colours[samples], axis=0)
+            # The open ground in sight is mostly verge, which says little of what lies behind the trees.
+            guess = 0.35 * nearby + 0.65 * (typical if label == Label.ROAD else (typical + USUAL_COLOURS[label]) / 2)
             painted[cells & ~known] = guess[cells & ~known]
     return painted
 

@@ -59,6 +59,9 @@ def completed(scene: Scene, shares: Array) -> Scene:
     labels = np.where(unknown, np.where(dreamt == Label.ROAD, Label.ROAD, Label.GROUND), scene.labels).astype(np.uint8)
 
     colours = painted_ground(scene.colours, ~unknown, labels == Label.ROAD)
+    # Where the samples disagree on whether there are trees, the ground takes their colour by their share of the vote.
+    leafy = (fine[..., -1] / fine.sum(axis=-1)).clip(0, 1) * (unknown & (labels != Label.ROAD))
+    colours = (colours + (np.array(USUAL_COLOURS[Label.VEGETATION]) - colours) * leafy[..., None]).astype(np.uint8)
     free = unknown & (scene.layout(grid) == UNKNOWN) & (range_of(grid.cell_centres_m()) > 4)
     solids = [
         *_buildings(scene, free & (dreamt == Label.BUILDING)),

@@ -40,6 +40,8 @@ def recover_buildings(percept: Percept, cloud: Cloud, ground_m: GroundHeight) ->
     def one_building(first: int, second: int) -> bool:
         (piece, solid), (other_piece, other) = found[first], found[second]
         alike = np.abs(np.subtract(solid.colour or 0, other.colour or 0)).max() < _ALIKE_COLOURS
+        if _is_part_of(solid, other) or _is_part_of(other, solid):
+            return True
         return _same(solid, other, 0.3 if alike else 0.75) and not are_outlined_apart(piece, other_piece, percept)
 
     # A tree in front cuts one building into pieces, whose boxes then stand in each other.
@@ -47,6 +49,15 @@ def recover_buildings(percept: Percept, cloud: Cloud, ground_m: GroundHeight) ->
         whole = found[pair[0]][0].joined(found.pop(pair[1])[0])
         found[pair[0]] = (whole, building_of(whole, percept, cloud, ground_m))
     return [solid for piece, solid in found if solid.height_m > 2 and len(piece) >= 40 and solid.range_m > 0.5]
+
+
+def _is_part_of(part: Solid, whole: Solid) -> bool:
+    """A porch or a gable: framed by the building in the photo, and about as far away."""
+    if part.image_box is None or whole.image_box is None:
+        return False
+    (x1, y1, x2, y2), (left, top, right, bottom) = part.image_box, whole.image_box
+    framed = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0) / ((x2 - x1) * (y2 - y1))
+    return framed > 0.7 and abs(np.log((part.range_m + 2) / (whole.range_m + 2))) < 0.3
 
 
 def _same(first: Solid, second: Solid, shared: float = 0.4) -> bool:

@@ -10,8 +10,8 @@ from imagine.geometry.arrays import Array
 from imagine.geometry.completion import CONDITION_CHANNELS, LAYOUT_GRID, LAYOUT_LABELS
 
 NOISE_LEVELS = 1000
-SAMPLES, STEPS = 6, 3
-LABEL_WEIGHTS = (1.5, 1.0, 1.7, 1.4)
+SAMPLES, STEPS = 12, 4
+LABEL_WEIGHTS = (1.2, 1.0, 1.5, 1.2)
 """Chosen on town `val`. Without them a vote drowns the rarer labels in plain ground."""
 _PACKING = 3
 """Cells along the side of one of the network's pixels."""
