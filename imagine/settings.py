@@ -58,6 +58,12 @@ def _merged(old: object, new: object) -> object:
 
 class ViewSettings(_Group):
     depth: str = Field("auto", description="auto, builtin, or a transformers depth checkpoint; true for the town's own")
+    depth_output: Literal["auto", "disparity", "depth", "metres"] = Field(
+        "auto", description="what a depth model or --depth-from gives; depth is relative and grows with distance"
+    )
+    depth_from: Annotated[str | None, Optional] = Field(None, description="a folder of your own depth arrays")
+    labels_from: Annotated[str | None, Optional] = Field(None, description="a folder of your own label arrays")
+    overrides: Annotated[str | None, Optional] = Field(None, description="a TOML file that corrects what is detected")
     refiner: str = Field("auto", description="auto, none, builtin, or a diffusers checkpoint")
     camera: str = Field(
         "auto", description="overrides every photo's camera: cvusa, equirect, pinhole, fov or FILE.json"
@@ -93,6 +99,7 @@ class Settings(ViewSettings):
     strategy: Names = Field(("depth-bev",), description="views and a way of reasoning, joined by +")
     baseline: str = Field("plain", description="the strategy that the others are compared with, or none")
     data: str = Field("town", description="town, cvsbench, or a path")
+    data_map: Annotated[str | None, Optional] = Field(None, description="a TOML file that corrects how rows are read")
     split: Literal["test", "train", "tune", "val"] | None = Field(None, description="by default test")
     tasks: Names = Field((), description="by default all, but for the town cvusa/g2s and cvusa/s2g")
     categories: Names = Field((), description="by default all")

@@ -10,6 +10,13 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "baseline": {"metavar": "S|none", "help": "also run, and compared with (default: plain)"},
     "data": {"metavar": "town|cvsbench|PATH", "help": "the questions (default: town, which is synthetic)"},
+    "data_map": {"metavar": "FILE.toml", "help": "corrects files' tasks, field names, path prefixes and categories"},
+    "overrides": {
+        "metavar": "FILE.toml",
+        "help": "corrects cameras, horizons, ground, objects, arrows, boxes and panels",
+    },
+    "depth_from": {"metavar": "DIR", "help": "your own depth arrays, named like the images"},
+    "labels_from": {"metavar": "DIR", "help": "your own label arrays, named like the images"},
     "split": {"help": "test or train; the town also has tune and val"},
     "tasks": {
         "metavar": "T[,T...]",
@@ -57,7 +64,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "yes": {"action": "store_true", "help": "agree to pay for generated pictures"},
     "out": {"metavar": "DIR", "help": "the folder to write (default: below runs/, named after the settings)"},
 }
-QUESTIONS = ("data", "split", "tasks", "categories", "ids", "limit", "skip_invalid")
+QUESTIONS = ("data", "data_map", "split", "tasks", "categories", "ids", "limit", "skip_invalid")
 MODEL = (
     "model",
     "base_url",
@@ -70,7 +77,14 @@ MODEL = (
     "rotate_options",
     "coords",
 )
-VIEWS = ("depth", "refiner", "views_from", "yes")
+GEOMETRY = ("depth", "refiner", "overrides", "depth_from", "labels_from")
+VIEWS = (*GEOMETRY, "views_from", "yes")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number from 1")
+    return int(text)
 
 
 def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:

@@ -17,6 +17,7 @@ COMMANDS = (
     "run",
     "view",
     "check",
+    "doctor",
     "study",
     "compare",
     "report",

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="each image gets a folder here, named by its stem",
     )
-    flags.add_flags(parser, "depth", "refiner", "camera")
+    flags.add_flags(parser, *flags.GEOMETRY, "camera")
 
 
 def _images(paths: list[Path]) -> list[Path]:

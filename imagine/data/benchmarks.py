@@ -8,6 +8,7 @@ from imagine.data.checking import number_duplicates
 from imagine.data.cvsbench.download import HubCopy
 from imagine.data.cvsbench.layout import FILES, SUBSETS
 from imagine.data.cvsbench.reader import QuestionFile, list_files, question_files, read_cvsbench
+from imagine.data.data_map import DataMap
 from imagine.data.question import Dataset
 from imagine.data.rows import BadRow, json_rows
 from imagine.data.selection import Selection
@@ -24,19 +25,19 @@ _BY_FIELDS = [
 ]
 
 
-def read_dataset(path: Path, split: str | None, selection: Selection) -> Dataset:
+def read_dataset(path: Path, split: str | None, selection: Selection, data_map: DataMap | None = None) -> Dataset:
     """Without a `split`: `test`, or the only one that is there."""
-    path = path.expanduser().absolute()
+    path, data_map = path.expanduser().absolute(), data_map or DataMap()
     if not path.exists():
         raise ImagineError(f"{path}: no such file or folder. --data takes 'town', 'cvsbench', or a dataset's path.")
-    root = _cvsbench_root(path)
+    root = _cvsbench_root(path) or (path if data_map.files and path.is_dir() else None)
     if root:
-        files = list_files(root)
+        files = list_files(root, everywhere=bool(data_map.files or data_map.prefixes))
         only = path.relative_to(root).as_posix() if path.is_relative_to(root) and path != root else ""
-        dataset = read_cvsbench(root, files, _chosen_files(root, files, split, selection, only))
+        dataset = read_cvsbench(root, files, _chosen_files(root, files, split, selection, data_map, only), data_map)
         dataset.synthetic = (root / TOWN_MARKER).exists()
     else:
-        dataset = _read_file(_question_file_in(path) if path.is_dir() else path)
+        dataset = _read_file(_question_file_in(path) if path.is_dir() else path, data_map)
         if dataset.items:
             selection.refuse_absent_tasks((item.question.subset, item.question.task) for item in dataset.items)
     number_duplicates(dataset)
@@ -47,11 +48,11 @@ def is_town(data: str) -> bool:
     return data == "town" or (Path(data).expanduser() / TOWN_MARKER).exists()
 
 
-def read_hub_copy(copy: HubCopy, split: str | None, selection: Selection) -> Dataset:
+def read_hub_copy(copy: HubCopy, split: str | None, selection: Selection, data_map: DataMap) -> Dataset:
     """Downloads the question files alone."""
-    wanted = _chosen_files(copy.root, copy.files, split, selection)
+    wanted = _chosen_files(copy.root, copy.files, split, selection, data_map)
     copy.fetch(copy.root / file.path for file in wanted)
-    dataset = read_cvsbench(copy.root, copy.files, wanted)
+    dataset = read_cvsbench(copy.root, copy.files, wanted, data_map)
     dataset.revision = dataset.fingerprint["revision"] = copy.revision
     number_duplicates(dataset)
     return dataset
@@ -74,14 +75,20 @@ def _cvsbench_root(path: Path) -> Path | None:
 
 
 def _chosen_files(
-    root: Path, files: list[str], split: str | None, selection: Selection, only: str = ""
+    root: Path, files: list[str], split: str | None, selection: Selection, data_map: DataMap, only: str = ""
 ) -> list[QuestionFile]:
     by_split = {
-        name: found for name in SPLITS if (found := [f for f in question_files(files, name) if f.path.startswith(only)])
+        name: found
+        for name in SPLITS
+        if (found := [f for f in question_files(files, name, data_map) if f.path.startswith(only)])
     }
     split = split or (next(iter(by_split)) if len(by_split) == 1 else "test")
     if split not in by_split:
-        others = f"Pass --split {' or '.join(by_split)}." if by_split else "Is the download complete and unpacked?"
+        others = (
+            f"Pass --split {' or '.join(by_split)}."
+            if by_split
+            else "If they have other names, give those under [files] in a --data-map."
+        )
         example = f"{'|'.join(SUBSETS)}/g2s/Ground2Sat_VQA_{split}.jsonl"
         raise ImagineError(f"{root}: has no question files of the {split} split, such as {example}. {others}")
     selection.refuse_absent_tasks((file.subset, file.task) for file in by_split[split])
@@ -102,14 +109,14 @@ def _question_file_in(folder: Path) -> Path:
     )
 
 
-def _read_file(path: Path) -> Dataset:
+def _read_file(path: Path, data_map: DataMap) -> Dataset:
     if path.suffix.lower() in _TABLES:
-        return read_vlmevalkit(path)
+        return read_vlmevalkit(path, data_map)
     if path.suffix.lower() not in _JSON:
         raise ImagineError(f"{path}: is not a question file. Those end in .jsonl, .json or .tsv.")
-    rows = (row for _, row in json_rows(path) if not isinstance(row, BadRow))
+    rows = (data_map.renamed(dict(row)) for _, row in json_rows(path) if not isinstance(row, BadRow))
     fields = {field for row in itertools.islice(rows, 5) for field in row}
     benchmark, read = next((name, read) for telltale, name, read in _BY_FIELDS if telltale <= fields)
     # MindCube keeps its questions in a folder `raw`, beside its images.
     root = path.parents[1] if benchmark == "mindcube" and path.parent.name == "raw" else path.parent
-    return flat_rows.read_flat(benchmark, root, path, read)
+    return flat_rows.read_flat(benchmark, root, path, read, data_map)

@@ -4,12 +4,14 @@ import functools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from imagine.data.options import read_gold_letter, read_options, split_inline
+from imagine.data.data_map import DataMap
+from imagine.data.options import LETTERS, read_gold_letter, read_options, split_inline
 from imagine.data.paths import decode_base64, image_below, tidy
 from imagine.data.question import AnswerKind, Dataset, Item, Question, Shown, Truth
 from imagine.data.rows import (
     BadRow,
     Row,
+    Vocabulary,
     first,
     json_rows,
     question_text,
@@ -28,19 +30,29 @@ CROSSPOINT_POINTING = ("fine-grained grounding", "correspondence-pointing")
 MINDCUBE_SETTINGS = ("around", "rotation", "among", "translation")
 
 
+_FIELDS = {
+    "crosspoint": "idx type level images question options choices answer",
+    "mindcube": "id images question options choices gt_answer",
+    "own": "id scene task category camera image images hidden question options choices answer",
+    "vlmevalkit": "index question answer hint category l2-category image image_path " + " ".join(LETTERS.lower()),
+}
+
+
 def read_flat(
     benchmark: str,
     root: Path,
     path: Path,
     read: RowReader,
+    data_map: DataMap,
     rows: Iterable[tuple[int, Row | BadRow]] | None = None,
 ) -> Dataset:
-    dataset = Dataset(benchmark, root)
+    dataset, vocabulary = (
+        Dataset(benchmark, root),
+        Vocabulary(_FIELDS[benchmark].split(), {"photo": ("images", "image", "image_path")}),
+    )
+    rows = json_rows(path) if rows is None else rows
     read_rows(
-        dataset,
-        path,
-        rows or json_rows(path),
-        lambda row, number: [functools.partial(read, root, row, number)],
+        dataset, path, rows, lambda row, number: [functools.partial(read, root, row, number)], vocabulary, data_map
     )
     return dataset
 

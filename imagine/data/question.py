@@ -82,4 +82,9 @@ class Dataset:
     """What must not change under a stored run: mostly each question file's SHA-256."""
     revision: str | None = None
     synthetic: bool = False
+    warnings: list[str] = field(default_factory=list)
+    unused_fields: dict[str, set[str]] = field(default_factory=dict)
+    """By file."""
+    suggested_map: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The sections of a data map that would probably cure the problems."""
     image_hashes: dict[Path, str] = field(default_factory=dict)

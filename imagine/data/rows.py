@@ -3,10 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from imagine.data.data_map import DataMap
+from imagine.data.guessing import fields_of, guess_fields, is_image
 from imagine.data.question import Dataset, Item, Problem
 from imagine.errors import ImagineError
 from imagine.files import file_sha256
@@ -14,11 +17,27 @@ from imagine.geometry.arrays import Box
 from imagine.text_files import read_text
 
 Row = Mapping[str, Any]
+_MOST_SUGGESTIONS = 12
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff\x1a]*")
 
 
 class BadRow(ImagineError):
     """One row cannot be used. The others can."""
+
+    def __init__(self, message: str, prefixes: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.prefixes = prefixes or {}
+        """Path prefixes whose replacement would probably cure it."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The fields that a reader knows."""
+
+    fields: Collection[str]
+    images: Mapping[str, tuple[str, ...]]
+    """Its names for each kind of image that a row should have."""
+    task: str = ""
 
 
 def json_rows(path: Path) -> Iterator[tuple[int, Row | BadRow]]:
@@ -68,23 +87,45 @@ def read_rows(
     path: Path,
     rows: Iterable[tuple[int, Row | BadRow]],
     questions_of: Callable[[Row, int], Iterable[Callable[[str, int], Item]]],
+    vocabulary: Vocabulary,
+    data_map: DataMap,
 ) -> None:
     """Adds a file to the dataset. `questions_of` gives a row's readers, so that each question fails alone."""
-    name = path.relative_to(dataset.root).as_posix()
+    name, unused = path.relative_to(dataset.root).as_posix(), set[str]()
     dataset.fingerprint[name] = file_sha256(path)
-    for number, (line, row) in enumerate(rows):
+
+    def refuse(line: int, error: BadRow, written: Row, row: Row) -> None:
+        keys = f" The row's keys: {', '.join(fields_of(written))[:300]}." * bool(written)
+        dataset.problems.append(Problem(name, line, f"{error}{keys}"))
+        guesses = guess_fields(row, vocabulary.fields, vocabulary.images)
+        own = {ours: theirs for ours, theirs in guesses.items() if vocabulary.task and is_image(fields_of(row)[theirs])}
+        shared = {ours: theirs for ours, theirs in guesses.items() if ours not in own}
+        for section, found in (("fields", shared), (f'fields."{vocabulary.task}"', own), ("prefixes", error.prefixes)):
+            if found and len(dataset.suggested_map.setdefault(section, {})) < _MOST_SUGGESTIONS:
+                dataset.suggested_map[section] = dict(found) | dataset.suggested_map[section]
+
+    for number, (line, written) in enumerate(rows):
+        if isinstance(written, BadRow):
+            refuse(line, written, {}, {})
+            continue
+        row = data_map.renamed(dict(written), vocabulary.task)
+        unused |= {key for key in fields_of(row) if key and key not in vocabulary.fields}
         try:
-            if isinstance(row, BadRow):
-                raise row
             readers = list(questions_of(row, number))
         except BadRow as error:
-            dataset.problems.append(Problem(name, line, str(error)))
+            refuse(line, error, written, row)
             continue
         for read in readers:
             try:
-                dataset.items.append(read(name, line))
+                item = read(name, line)
             except BadRow as error:
-                dataset.problems.append(Problem(name, line, str(error)))
+                refuse(line, error, written, row)
+                continue
+            if (category := data_map.category(item.question.category)) != item.question.category:
+                item = replace(item, question=replace(item.question, category=category))
+            dataset.items.append(item)
+    if unused:
+        dataset.unused_fields[name] = unused
 
 
 def first(row: Row, *names: str) -> Any:
@@ -107,7 +148,7 @@ def required(row: Row, *names: str) -> Any:
     value = first(row, *names)
     if value is None:
         wanted = " or ".join(f"'{name}'" for name in names)
-        raise BadRow(f"has no {wanted}. Add it; the row's fields are: {', '.join(row)[:300]}.")
+        raise BadRow(f"has no {wanted}. Add it, or say what it is called in a data map.")
     return value
 
 

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+from imagine.data.data_map import DataMap
 from imagine.data.flat_rows import read_flat, text_and_options
 from imagine.data.options import LETTERS, read_gold_letter
 from imagine.data.paths import embedded_image, image_below
@@ -21,24 +22,27 @@ _MAX_CELL_CHARACTERS = 2**28
 _MAX_TITLE_LINES = 10
 
 
-def read_vlmevalkit(path: Path) -> Dataset:
+def read_vlmevalkit(path: Path, data_map: DataMap) -> Dataset:
     images_by_index: dict[str, list[Path] | BadRow] = {}
     try:
-        rows = [(line, _without_images(row, images_by_index)) for line, row in _table(path)]
+        rows = [(line, _without_images(row, images_by_index)) for line, row in table_rows(path, data_map)]
     except UnicodeError as error:
         raise not_unicode(path) from error
     except csv.Error as error:
         raise ImagineError(f"{path}: is not a readable table ({error}). Download it again.") from error
-    return read_flat("vlmevalkit", path.parent, path, functools.partial(_item, path.stem, images_by_index), rows)
+    return read_flat(
+        "vlmevalkit", path.parent, path, functools.partial(_item, path.stem, images_by_index), data_map, rows
+    )
 
 
-def _table(path: Path) -> Iterator[tuple[int, Row | BadRow]]:
+def table_rows(path: Path, data_map: DataMap | None = None) -> Iterator[tuple[int, Row | BadRow]]:
+    question_column = data_map.fields.get("question", "question") if data_map else None
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     with open_text(path) as file:
         for above, text in enumerate(itertools.islice(file, _MAX_TITLE_LINES), start=1):
             separator = max("\t,;|", key=text.count)
             header = [name.strip().lower() for name in next(csv.reader([text], delimiter=separator), [])]
-            if "question" in header and len(header) > 1:
+            if len(header) > 2 and (question_column in header or (question_column is None and all(header[1:3]))):
                 reader, line = csv.reader(file, delimiter=separator), above + 1
                 break
         else:

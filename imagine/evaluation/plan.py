@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from imagine import __version__
+from imagine.data.data_map import read_data_map
 from imagine.data.question import Item
 from imagine.errors import ImagineError
 from imagine.evaluation import protocols
@@ -15,7 +16,7 @@ from imagine.evaluation.aids import Aids
 from imagine.evaluation.folder import Pair
 from imagine.evaluation.questions import Questions, find_questions, refuse_problems
 from imagine.evaluation.scoring import Line
-from imagine.files import digest
+from imagine.files import digest, file_sha256
 from imagine.settings import Settings
 from imagine.strategies.strategy import Strategy, parse_strategy
 from imagine.strategies.texts import Texts, load_texts
@@ -106,6 +107,7 @@ class Plan:
         identity["image budget (image_size)"] = {kind: asdict(budget) for kind, budget in budgets.items()}
         identity |= {f"dataset {name}": value for name, value in dataset.fingerprint.items()}
         identity["dataset"] = "town" if self.settings.data == "town" else _dataset_name(self.questions)
+        identity["data map"] = asdict(read_data_map(self.settings.data_map))
         sections = {"layout", "answer"}
         if any(item.question.kind != "choice" for item in self.questions.items):
             identity["coords"] = self.coords
@@ -150,7 +152,7 @@ class Plan:
                 "fingerprint": digest(dataset.fingerprint),
                 "skipped": [str(problem) for problem in dataset.problems],
             },
-            "versions": {"imagine": __version__, "python": platform.python_version()} | _library_versions(),
+            "versions": {"imagine": __version__, "python": platform.python_version()} | library_versions(),
             "identity": identity,
         }
 
@@ -188,7 +190,7 @@ def _without_secrets(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _library_versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _LIBRARIES}
     return {name: found.version for name, found in installed.items() if found}
 
@@ -208,6 +210,10 @@ def strategies_of(settings: Settings, texts: Texts) -> tuple[list[Strategy], str
 def default_out(settings: Settings) -> Path:
     deciding = settings.model_dump(mode="json", exclude=FREE_SETTINGS)
     deciding["base_url"] = settings.base_url and public_url(settings.base_url)
+    # A corrected file is a new run, not a refusal of the old one.
+    for name in ("data_map", "overrides", "prompts"):
+        if deciding[name] and Path(deciding[name]).expanduser().is_file():
+            deciding[name] = file_sha256(Path(deciding[name]).expanduser())
     if settings.data not in ("town", "cvsbench"):
         deciding["data"] = str(Path(settings.data).expanduser().resolve())
     words = [

@@ -7,12 +7,13 @@ from imagine.data.question import Question
 from imagine.errors import ImagineError
 from imagine.evaluation.aids import Aids
 from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.inspection import Exhibit, as_detected
 from imagine.evaluation.plan import strategies_of
 from imagine.evaluation.questions import find_questions, refuse_problems
 from imagine.images import load_rgb, save_image
 from imagine.settings import Settings
 from imagine.strategies.texts import load_texts
-from imagine.terminal import progress
+from imagine.terminal import progress, warn
 from imagine.views.kinds.ready_made import places
 from imagine.views.prepared import PreparedSet
 from imagine.views.registry import VIEWS
@@ -55,6 +56,17 @@ def prepare_views(settings: Settings, folder: Path, toolkit_layout: bool) -> dic
         finally:
             prepared.save()
     return counts
+
+
+def preview(settings: Settings, count: int) -> tuple[list[Exhibit], Counter[tuple[str, str]]]:
+    """Overlays for `count` questions of each task, and those questions counted by task and by why they are unaided."""
+    questions = find_questions(settings, download_images=False)
+    refuse_problems(questions, settings)
+    studio = Aids(questions, settings).supply.studio
+    for pattern in studio.overrides.unused([image.path for item in questions.items for image in item.question.images]):
+        warn(f'{settings.overrides}: ["{pattern}"] matches no image of these questions.')
+    exhibits = as_detected(questions, studio, count, settings)
+    return exhibits, Counter((exhibit.task, exhibit.facts.get("Unaided", "")) for exhibit in exhibits)
 
 
 def _file_for_toolkit(folder: Path, name: str, question: Question, view: View) -> None:

@@ -1,12 +1,14 @@
 """From `--data` to a run's checked questions, in their order."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from imagine.data.benchmarks import read_dataset, read_hub_copy
 from imagine.data.checking import with_readable_images
 from imagine.data.cvsbench.download import HubCopy, hub_copy
 from imagine.data.cvsbench.layout import CATEGORIES, FILES
+from imagine.data.data_map import advice, read_data_map
+from imagine.data.mix_ups import warn_of_mix_ups
 from imagine.data.question import Dataset, Item
 from imagine.data.selection import Selection, alternating_tasks, read_ids, seeded_order
 from imagine.errors import ImagineError
@@ -28,8 +30,6 @@ class Questions:
     donors: list[Item]
     """Where `wrong-scene` finds its views. It depends on neither the limit nor the categories."""
     hub: HubCopy | None = None
-    checked: list[Item] = field(default_factory=list)
-    """The sound items before the limit."""
 
 
 def selection_of(settings: Settings) -> Selection:
@@ -41,22 +41,29 @@ def selection_of(settings: Settings) -> Selection:
 
 
 def find_questions(settings: Settings, download_images: bool = True) -> Questions:
-    """Problems are listed in the dataset, not raised."""
-    selection = selection_of(settings)
+    """Problems and warnings are listed in the dataset, not raised."""
+    selection, data_map = selection_of(settings), read_data_map(settings.data_map)
     if settings.data == "town":
         return _from_town(settings, selection)
     if settings.data == "cvsbench":
         copy = hub_copy()
-        dataset = read_hub_copy(copy, settings.split, selection)
+        dataset = read_hub_copy(copy, settings.split, selection, data_map)
         items = seeded_order(selection.filtered(dataset.items), selection.seed)[: selection.limit]
         if download_images:
             copy.fetch(image.path for item in items for image in item.question.images)
             items = with_readable_images(dataset, items, settings.follow_links)
-        return Questions(dataset, items, dataset.items, copy, items)
-    dataset = read_dataset(Path(settings.data), settings.split, selection)
-    sound = with_readable_images(dataset, dataset.items, settings.follow_links)
-    chosen = selection.filtered(sound) if sound else []
-    return Questions(dataset, seeded_order(chosen, selection.seed)[: selection.limit], sound, checked=chosen)
+        found = Questions(dataset, items, dataset.items, copy)
+    else:
+        dataset = read_dataset(Path(settings.data), settings.split, selection, data_map)
+        sound = with_readable_images(dataset, dataset.items, settings.follow_links)
+        chosen = selection.filtered(sound) if sound else []
+        found = Questions(dataset, seeded_order(chosen, selection.seed)[: selection.limit], sound)
+    warn_of_mix_ups(dataset, found.donors)
+    return found
+
+
+def map_advice(dataset: Dataset) -> list[str]:
+    return [advice(dataset.suggested_map)] if dataset.suggested_map else []
 
 
 def _from_town(settings: Settings, selection: Selection) -> Questions:
@@ -91,17 +98,20 @@ def _from_town(settings: Settings, selection: Selection) -> Questions:
     dataset.fingerprint = {"town": f"version {VERSION}"}
     items = with_readable_images(dataset, chosen[: selection.limit], follow_links=False)
     donors = [item for item in ordered if item.question.sample < scene_name(split, TOWN_DONOR_SCENES)]
-    return Questions(dataset, items, donors, checked=items)
+    return Questions(dataset, items, donors)
 
 
 def refuse_problems(questions: Questions, settings: Settings) -> None:
     problems = questions.dataset.problems
+    for warning in questions.dataset.warnings:
+        warn(warning)
     if problems and not settings.skip_invalid:
         listed = "\n".join(f"  {problem}" for problem in problems[:_PROBLEMS_SHOWN])
         rest = f"\n  ... 'imagine check {settings.data}' lists them all." * (len(problems) > _PROBLEMS_SHOWN)
         raise ImagineError(
             f"{questions.dataset.root} has {counted(len(problems), 'problem')}:\n{listed}{rest}\n"
             "Mend them, or add --skip-invalid to leave those questions out for every strategy."
+            + "".join(f"\n{text}" for text in map_advice(questions.dataset))
         )
     if problems:
         listed = "".join(f"\n  {problem}" for problem in problems[:5])

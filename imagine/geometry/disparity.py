@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from imagine.geometry.arrays import Array
-from imagine.geometry.cameras import Pinhole, rays
+from imagine.geometry.cameras import Camera, rays
 from imagine.geometry.labels import Label, is_ground
 
 FARTHEST_M = 400
@@ -38,7 +38,7 @@ def _in_metres(disparity: Disparity, scale: float, shift: float, labels: Array) 
     return np.where(labels == Label.SKY, np.inf, depth_m).astype(np.float32)
 
 
-def metres_from_ground(disparity: Disparity, camera: Pinhole, labels: Array) -> Array | None:
+def metres_from_ground(disparity: Disparity, camera: Camera, labels: Array) -> Array | None:
     """None where too little ground shows, or the disparity does not fall towards the horizon.
 
     On a plane, inverse depth is linear in the image, with a gradient that the camera's height fixes:

@@ -19,10 +19,23 @@ from imagine.weights.loading import loading
 Estimator = Callable[[Array], Array | Disparity]
 """From a pinhole photo to metres along the optical axis, or to disparity, at any resolution."""
 _METRIC_FAMILIES = ("depth_pro", "glpn", "zoedepth", "tipsv2_dpt", "prompt_depth_anything")
+_NO_SCALE = "no scale fits the depth, which may be inverted: 'imagine doctor' tells, and --set depth_output corrects it"
 _FACES, _FACE_FOV_DEG, _FACE_WIDTH = 6, 90, 640
 
 
-def load_estimator(folder: Path, device: str) -> Estimator:
+def interpreted(values: Array, output: str) -> Array | Disparity:
+    """`output` is `metres`, `disparity`, or `depth`: relative, and growing with distance."""
+    finite = np.nan_to_num(
+        values, nan=np.inf if output == "metres" else 0, posinf=np.inf if output == "metres" else 1e6
+    )
+    if output == "metres":
+        return np.where(finite > 0, finite, np.float32(np.inf))
+    if output == "disparity":
+        return Disparity(finite)
+    return Disparity(1 / np.maximum(finite - min(finite.min(), 0), 1e-3 * np.abs(np.median(finite)) + 1e-9))
+
+
+def load_estimator(folder: Path, device: str, output: str = "auto") -> Estimator:
     import torch
     from transformers import AutoImageProcessor, AutoModelForDepthEstimation
 
@@ -32,6 +45,7 @@ def load_estimator(folder: Path, device: str) -> Estimator:
     model = model.to(device).eval()
     stated = getattr(model.config, "depth_estimation_type", None)
     metric = stated == "metric" if stated else model.config.model_type in _METRIC_FAMILIES
+    usual = "metres" if metric else "disparity"
 
     @torch.no_grad()
     def estimate(photo: Array) -> Array | Disparity:
@@ -40,8 +54,7 @@ def load_estimator(folder: Path, device: str) -> Estimator:
         if model.config.model_type == "zoedepth":
             sizes["source_sizes"] = sizes["target_sizes"]
         result = processor.post_process_depth_estimation(outputs, **sizes)[0]["predicted_depth"]
-        values = np.nan_to_num(result.float().cpu().numpy())
-        return values if metric else Disparity(values)
+        return interpreted(result.float().cpu().numpy(), usual if output == "auto" else output)
 
     return estimate
 
@@ -53,7 +66,20 @@ def with_depth_from(estimator: Estimator, photo: Array, percept: Percept) -> Per
     else:
         depth_m = _metres(estimator(_no_larger(photo)), camera, percept.labels, percept.depth_m)
     if depth_m is None:
-        raise NoMetres("the depth model's output does not grow towards the camera, so no scale fits it")
+        raise NoMetres(_NO_SCALE)
+    return with_depth(percept, depth_m)
+
+
+def with_given_depth(percept: Percept, given: Array | Disparity) -> Percept:
+    """A user's own array, over the whole photo or panorama."""
+    if not isinstance(given, Disparity):
+        return with_depth(percept, given)
+    if not isinstance(percept.camera, Panorama):
+        return with_depth_from(lambda _: given, given.values, percept)
+    disparity = Disparity(cv2.resize(given.values, percept.labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
+    depth_m = metres_from_ground(disparity, percept.own_camera, percept.labels)
+    if depth_m is None:
+        raise NoMetres(_NO_SCALE)
     return with_depth(percept, depth_m)
 
 

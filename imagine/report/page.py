@@ -98,7 +98,7 @@ def _data_url(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return resources.files("imagine.report").joinpath("assets", name).read_text(encoding="utf-8")
 
 
@@ -131,10 +131,10 @@ def write_report(results: Results) -> None:
     first = max(results.arms.values(), key=len)
     page = (
         jinja2.Environment(autoescape=True)
-        .from_string(_asset("report.html"))
+        .from_string(asset("report.html"))
         .render(
-            style=Markup(_asset("report.css")),
-            script=Markup(_asset("report.js")),
+            style=Markup(asset("report.css")),
+            script=Markup(asset("report.js")),
             settings=results.record["settings"],
             benchmark="the synthetic town" if metrics["synthetic"] else results.record["settings"]["data"],
             questions=len(first),

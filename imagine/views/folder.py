@@ -84,7 +84,7 @@ def _write(vantage: Vantage, folder: Path, studio: Studio) -> dict[str, Any]:
 
 def _write_empty(image: Path, folder: Path, studio: Studio) -> dict[str, Any]:
     height, width = load_rgb(image).shape[:2]
-    camera = choose_camera(image, width, height, studio.settings.camera).camera
+    camera = choose_camera(image, width, height, studio.camera_name(image, "auto")).camera
     cells = np.zeros((PHOTO_GRID.size,) * 2, dtype=np.uint8)
     scene = Scene(PHOTO_GRID, np.full((*cells.shape, 3), NEUTRAL, dtype=np.uint8), cells + UNKNOWN, cells, (), camera)
     grid = viewpoints.map_grid(scene, studio.settings.range_m)

@@ -65,7 +65,7 @@ def miniature(vantage: Vantage, studio: Studio, details: Details) -> Array:
         scene, vantage.grid, settings.view_bearing_deg, settings.view_elevation_deg, facades
     )
     canvas = Canvas(restyled(render.pixels, "miniature", studio, details))
-    furniture.furnish_miniature(canvas, scene, vantage.camera, render, vantage.grid, vantage.placed)
+    furniture.furnish_miniature(canvas, scene, vantage.camera, render, vantage.grid, not vantage.unplaced)
     marks.mark_render(canvas, scene, render, vantage.carried)
     return canvas.finished()
 

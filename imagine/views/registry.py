@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from imagine.views.studio import Studio
 
 Maker = Callable[[Question, "Studio"], View]
-_PERCEPTION = ("depth", "camera", "tile_span_m")
+_PERCEPTION = ("depth", "depth_output", "depth_from", "labels_from", "overrides", "camera", "tile_span_m")
 _SCENE = (*_PERCEPTION, "range_m", "carry_boxes", "refiner", "refiner_seed")
 _RESTYLING = ("refiner_prompt", "refiner_strength", "refiner_steps", "refiner_guidance", "max_drift")
 

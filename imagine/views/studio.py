@@ -4,14 +4,15 @@ import functools
 import hashlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from imagine.devices import pick_device
-from imagine.files import digest
+from imagine.files import digest, file_sha256
 from imagine.geometry.arrays import Array
 from imagine.geometry.cloud import Cloud, lift
 from imagine.geometry.completion import (
@@ -28,9 +29,20 @@ from imagine.geometry.scene import Scene
 from imagine.geometry.tile_recovery import recover_tile_scene
 from imagine.images import load_rgb
 from imagine.perception.camera_choice import choose_camera
+from imagine.perception.depth_models import (
+    Estimator,
+    NoMetres,
+    interpreted,
+    load_estimator,
+    with_depth,
+    with_depth_from,
+    with_given_depth,
+)
 from imagine.perception.structure import lack_of_structure
 from imagine.settings import ViewSettings
+from imagine.views import corrections
 from imagine.views.choices import Choice, choose_depth, choose_refiner, named_checkpoint
+from imagine.views.overrides import GivenObject, Overrides
 from imagine.views.store import cached
 from imagine.views.view import NoView
 from imagine.weights.catalogue import BACKBONE, BUILTIN
@@ -38,7 +50,6 @@ from imagine.weights.checkpoints import Checkpoint, find_checkpoint
 
 if TYPE_CHECKING:
     from imagine.perception.builtin import BuiltinPerception
-    from imagine.perception.depth_models import Estimator
     from imagine.perception.dreamer import DreamNet
     from imagine.views.generated.pipelines import Painter
 
@@ -54,6 +65,8 @@ class Photo:
     pixels: Array
     percept: Percept
     key: str
+    objects: tuple[GivenObject, ...] | None = None
+    """The user's own, in place of those that would be found."""
 
     @functools.cached_property
     def cloud(self) -> Cloud:
@@ -79,7 +92,7 @@ class Studio:
 
     @functools.cached_property
     def depth(self) -> Choice:
-        return choose_depth(self.settings)
+        return Choice(BUILTIN) if self.settings.depth_from else choose_depth(self.settings)
 
     @functools.cached_property
     def refiner(self) -> Choice:
@@ -119,9 +132,11 @@ class Studio:
 
     @functools.cached_property
     def estimator(self) -> "Estimator | None":
-        from imagine.perception.depth_models import load_estimator
-
-        return load_estimator(self.depth.checkpoint.folder, self.device) if self.depth.checkpoint else None
+        return (
+            load_estimator(self.depth.checkpoint.folder, self.device, self.settings.depth_output)
+            if self.depth.checkpoint
+            else None
+        )
 
     @functools.cached_property
     def _dreamer(self) -> "DreamNet":
@@ -150,35 +165,73 @@ class Studio:
         for model in ("_perception", "estimator", "_dreamer"):
             vars(self).pop(model, None)
 
-    def camera_name(self, hint: str) -> str:
-        return hint if self.settings.camera == "auto" else self.settings.camera
+    @functools.cached_property
+    def overrides(self) -> Overrides:
+        return Overrides(self.settings.overrides)
+
+    def camera_name(self, path: Path, hint: str) -> str:
+        return self.overrides.of(path).camera or (hint if self.settings.camera == "auto" else self.settings.camera)
+
+    def given_files(self, path: Path) -> tuple[Path | None, Path | None]:
+        """The user's own depth and labels for an image."""
+        return corrections.array_file(self.settings.depth_from, path), corrections.array_file(
+            self.settings.labels_from, path
+        )
 
     def photo(self, path: Path, camera_hint: str = "auto", even_blank: bool = False) -> Photo:
-        pixels = load_rgb(path)
-        choice = choose_camera(path, pixels.shape[1], pixels.shape[0], self.camera_name(camera_hint))
+        pixels, override = load_rgb(path), self.overrides.of(path)
+        choice = choose_camera(path, pixels.shape[1], pixels.shape[0], self.camera_name(path, camera_hint))
+        choice = corrections.corrected_camera(choice, override)
         if not even_blank and (reason := lack_of_structure(pixels)):
             raise NoView(reason)
+        depth_file, labels_file = self.given_files(path)
+        for flag, folder, file in (
+            ("depth", self.settings.depth_from, depth_file),
+            ("labels", self.settings.labels_from, labels_file),
+        ):
+            if folder and not file:
+                raise NoView(f"--{flag}-from has no array for the photo")
         key = digest(self.perception_key, _content_key(pixels), choice)
         percept = cached(Percept, key, lambda: self._perception.photo(pixels, choice))
-        if self.depth.name != BUILTIN:
-            key = digest(key, self.depth.identity)
-            percept = cached(Percept, key, functools.partial(self._with_other_depth, path, pixels, percept))
-        return Photo(pixels, percept, key)
+        if labels_file:
+            key = digest(key, file_sha256(labels_file))
+            percept = corrections.with_labels(percept, corrections.read_labels(labels_file, percept.labels.shape))
+        if depth_file or self.depth.name != BUILTIN:
+            key = digest(
+                key, file_sha256(depth_file) if depth_file else self.depth.identity, self.settings.depth_output
+            )
+            try:
+                percept = cached(
+                    Percept, key, functools.partial(self._with_other_depth, path, pixels, percept, depth_file)
+                )
+            except NoMetres as error:
+                raise NoView(str(error)) from error
+        if override.ground:
+            key, percept = digest(key, override.ground), corrections.with_ground(percept, override.ground)
+        return Photo(
+            pixels, percept, key if override.objects is None else digest(key, override.objects), override.objects
+        )
 
-    def _with_other_depth(self, path: Path, pixels: Array, percept: Percept) -> Percept:
-        from imagine.perception.depth_models import NoMetres, with_depth, with_depth_from
-
-        if self.estimator is None:
-            if self._true_depth is None:
-                raise NoView("true depth exists only for the town")
-            return with_depth(percept, self._true_depth(path))
-        try:
+    def _with_other_depth(self, path: Path, pixels: Array, percept: Percept, depth_file: Path | None) -> Percept:
+        if depth_file:
+            output = self.settings.depth_output.replace("auto", "metres")
+            return with_given_depth(percept, interpreted(corrections.read_depth(depth_file), output))
+        if self.estimator:
             return with_depth_from(self.estimator, pixels, percept)
-        except NoMetres as error:
-            raise NoView(str(error)) from error
+        if self._true_depth is None:
+            raise NoView("true depth exists only for the town")
+        return with_depth(percept, self._true_depth(path))
 
     def seen_scene(self, photo: Photo) -> Scene:
-        scene = cached(Scene, digest(photo.key, VERSIONS["scene"]), lambda: recover_scene(photo.pixels, photo.percept))
+        def recovered() -> Scene:
+            scene = recover_scene(photo.pixels, photo.percept)
+            return (
+                scene
+                if photo.objects is None
+                else corrections.with_objects(scene, photo.objects, (photo.percept, photo.cloud))
+            )
+
+        scene = cached(Scene, digest(photo.key, VERSIONS["scene"]), recovered)
         if scene.is_empty:
             raise NoView("the photo shows no ground and no objects")
         return scene
@@ -196,14 +249,24 @@ class Studio:
         given = condition(plain_layout(seen), seen_cells(seen), field_of_view(seen, LAYOUT_GRID))
         return completed(seen, dream(self._dreamer, given, self.settings.refiner_seed))
 
-    def tile(self, pixels: Array, camera_hint: str = "auto", even_blank: bool = False) -> Tile:
+    def tile(self, path: Path, pixels: Array, camera_hint: str = "auto", even_blank: bool = False) -> Tile:
+        """`pixels` are the tile's within the image at `path`, with anything drawn on it removed."""
         if not even_blank and (reason := lack_of_structure(pixels)):
             raise NoView(reason)
-        height, width = pixels.shape[:2]
-        side = max(height, width)
-        span_m = (self.settings.tile_span_m or TILE_SPANS_M.get(camera_hint, TILE_SPANS_M["cvusa"])) * side / width
-        square = np.pad(pixels, ((0, side - height), (0, side - width), (0, 0)), mode="mean")
+        (height, width), override = pixels.shape[:2], self.overrides.of(path)
+        side, usual_m = max(height, width), TILE_SPANS_M.get(camera_hint, TILE_SPANS_M["cvusa"])
+        span_m = (override.tile_span_m or self.settings.tile_span_m or usual_m) * side / width
+        padding = ((0, side - height), (0, side - width))
+        square = np.pad(pixels, (*padding, (0, 0)), mode="mean")
         key = digest(self.perception_key, _content_key(square), span_m)
         percept = cached(TilePercept, key, lambda: self._perception.tile(square, span_m))
+        if labels_file := self.given_files(path)[1]:
+            labels = np.pad(corrections.read_labels(labels_file, pixels.shape), padding, mode="edge")
+            labels = cv2.resize(labels, percept.labels.shape, interpolation=cv2.INTER_NEAREST_EXACT)
+            key, percept = digest(key, file_sha256(labels_file)), replace(percept, labels=labels)
         scene = cached(Scene, digest(key, VERSIONS["scene"]), lambda: recover_tile_scene(square, percept))
-        return Tile(square, percept, scene)
+        return Tile(
+            square,
+            percept,
+            scene if override.objects is None else corrections.with_objects(scene, override.objects, side),
+        )

@@ -72,6 +72,8 @@ class Supply:
                 "depth": studio.depth.identity,
                 "perception": digest(studio.perception_key, VERSIONS),
             }
+            if self._settings.overrides:
+                identity["overrides"] = studio.overrides.fingerprint
             if self._settings.camera.lower().endswith(".json") and Path(self._settings.camera).is_file():
                 identity["camera file"] = file_sha256(Path(self._settings.camera))
         if "refiner" in identity:
@@ -100,6 +102,12 @@ class Supply:
             filed_under,
         )
 
+    def _corrections(self, image: Path) -> object:
+        """Two copies of an image may be corrected differently."""
+        if not (self._settings.overrides or self._settings.depth_from or self._settings.labels_from):
+            return None
+        return self.studio.overrides.of(image), [file and self._hash(file) for file in self.studio.given_files(image)]
+
     def _camera_file(self, image: Path) -> str | None:
         beside = image.with_suffix(".json")
         return self._hash(beside) if beside.is_file() else None
@@ -124,6 +132,8 @@ class Supply:
         key = self.portable_key(name, question)
         if self._layout(name):
             key = digest(key, question.sample, question.view)
+        elif not self._prepared:
+            key = digest(key, [self._corrections(image.path) for image in question.images])
         if (name, key) not in self._made:
             blank = replace(question, id="", text="", options={}, category="")
             self._made[name, key] = self._prepared.get(name, key) if self._prepared else self._view(name, key, blank)

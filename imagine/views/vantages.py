@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from imagine.data.question import Question, Shown
-from imagine.geometry.arrays import Array, Box, box_iou
+from imagine.geometry.arrays import Array, Box
 from imagine.geometry.cameras import STREET_VIEW_HEIGHT_M, Camera, Panorama, Pinhole
 from imagine.geometry.grid import Grid
 from imagine.geometry.numbering import numbered
@@ -15,9 +14,9 @@ from imagine.geometry.tile_recovery import seen_from
 from imagine.geometry.transfer import solid_in_photo_box, solid_in_tile_box
 from imagine.images import load_rgb
 from imagine.perception.camera_choice import FOV_SUBSET_FOV_DEG
-from imagine.perception.drawings.arrows import Arrow, find_arrows, redness
-from imagine.perception.drawings.boxes import DrawnBox, find_boxes
-from imagine.perception.drawings.panels import find_panels
+from imagine.perception.drawings.arrows import Arrow
+from imagine.perception.drawings.boxes import DrawnBox
+from imagine.views.drawn import arrows_on, boxes_on, tile_panel, why_no_arrow, without_arrows
 from imagine.views.render.marks import Carried
 from imagine.views.render.viewpoints import MAP_PIXELS, map_grid
 from imagine.views.studio import Photo, Studio, Tile
@@ -40,14 +39,16 @@ class Vantage:
     source: Photo | Tile
     carried: tuple[Carried, ...] = ()
     arrow: Arrow | None = None
-    placed: bool = True
-    """False for a tile that does not say where the street camera stood."""
+    unplaced: str | None = None
+    """Why a tile does not say where the street camera stood."""
     markable: bool = True
     """False in a composite, where each arrow would number the same buildings in its own way."""
 
 
 def is_tile(image: Shown, studio: Studio) -> bool:
-    return image.kind == "satellite" or (image.kind == "photo" and studio.settings.camera == "satellite")
+    return image.kind == "satellite" or (
+        image.kind == "photo" and studio.camera_name(image.path, image.camera) == "satellite"
+    )
 
 
 def source_images(question: Question) -> tuple[Shown, ...]:
@@ -80,25 +81,21 @@ def vantages_of(question: Question, studio: Studio, completed: bool = True) -> l
 
 def _from_image(image: Shown, title: str, source_box: Box | None, studio: Studio, completed: bool) -> list[Vantage]:
     if image.kind == "composite":
-        return _along_arrows(load_rgb(image.path), studio)
+        return _along_arrows(image, studio)
     if is_tile(image, studio):
         return [_over_tile(image, title, source_box, studio)]
     photo = studio.photo(image.path, image.camera)
     scene = studio.scene(photo) if completed else studio.seen_scene(photo)
     grid, carried = map_grid(scene, studio.settings.range_m), []
-    for drawn in _drawn_boxes(photo.pixels, source_box, studio):
+    for drawn in _drawn_boxes(image, photo.pixels, source_box, studio):
         if solid := solid_in_photo_box(drawn.box, scene, photo.percept, photo.cloud):
             carried.append(Carried(drawn, solid, _label(photo.pixels, drawn)))
     scene = numbered(scene, lambda solid: bool(grid.contains(solid.footprint.centre_m)))
     return [Vantage(title, photo.pixels, scene, photo.percept.camera, grid, photo, tuple(carried))]
 
 
-def _drawn_boxes(pixels: Array, source_box: Box | None, studio: Studio) -> list[DrawnBox]:
-    found = find_boxes(pixels) if studio.settings.carry_boxes else []
-    if source_box is None or not studio.settings.carry_boxes:
-        return found
-    drawn = next((box for box in found if box_iou(box.box, source_box) > 0.5), DrawnBox(source_box, (255, 0, 0), "red"))
-    return [replace(drawn, box=source_box)]
+def _drawn_boxes(image: Shown, pixels: Array, source_box: Box | None, studio: Studio) -> list[DrawnBox]:
+    return boxes_on(pixels, studio.overrides.of(image.path), source_box) if studio.settings.carry_boxes else []
 
 
 def _label(pixels: Array, drawn: DrawnBox) -> Array | None:
@@ -109,36 +106,25 @@ def _label(pixels: Array, drawn: DrawnBox) -> Array | None:
 
 
 def _over_tile(image: Shown, title: str, source_box: Box | None, studio: Studio) -> Vantage:
-    pixels = load_rgb(image.path)
-    arrows = find_arrows(pixels, most=1) if image.camera != "cvusa" else []
-    tile = studio.tile(_without_arrows(pixels, arrows), image.camera)
+    pixels, override = load_rgb(image.path), studio.overrides.of(image.path)
+    arrows = arrows_on(pixels, override, most=1) if image.camera != "cvusa" or override.arrows else []
+    tile = studio.tile(image.path, without_arrows(pixels, arrows, override), image.camera)
     if arrows:
         return _at_arrow(title, pixels, tile, arrows[0], studio)
     middle_m = tile.scene.grid.resized(len(tile.pixels)).to_metres(np.array(pixels.shape[1::-1]) / 2)
     scene, range_m = seen_from(tile.scene, middle_m, 0), studio.settings.range_m
-    boxes = [] if middle_m.any() else _drawn_boxes(pixels, source_box, studio)
+    boxes = [] if middle_m.any() else _drawn_boxes(image, pixels, source_box, studio)
     carried = tuple(
         Carried(box, solid_in_tile_box(box.box, tile.scene, len(tile.pixels)), _label(pixels, box)) for box in boxes
     )
-    placed = image.camera != "fov"
-    scene = numbered(_cleared(scene) if placed else scene, lambda solid: solid.range_m < range_m)
-    return Vantage(title, pixels, scene, Panorama.cvusa(), map_grid(scene, range_m), tile, carried, placed=placed)
+    unplaced = why_no_arrow(pixels, override) if image.camera == "fov" else None
+    scene = numbered(scene if unplaced else _cleared(scene), lambda solid: solid.range_m < range_m)
+    return Vantage(title, pixels, scene, Panorama.cvusa(), map_grid(scene, range_m), tile, carried, unplaced=unplaced)
 
 
 def _cleared(scene: Scene) -> Scene:
     """Nothing can stand where the camera does: such a thing is a misreading, or the camera's own car."""
     return replace(scene, solids=tuple(s for s in scene.solids if s.footprint.distance_m() > (0 if s.is_plant else 1)))
-
-
-def _without_arrows(pixels: Array, arrows: list[Arrow]) -> Array:
-    """The network would take the ink for a red roof."""
-    if not arrows:
-        return pixels
-    near = np.zeros(pixels.shape[:2], dtype=np.uint8)
-    for arrow in arrows:
-        cv2.line(near, tuple(map(round, arrow.tail)), tuple(map(round, arrow.tip)), 1, round(0.7 * arrow.length))
-    ink = cv2.dilate(near & (redness(pixels) > 0.3), np.ones((5, 5), dtype=np.uint8))
-    return cv2.inpaint(np.ascontiguousarray(pixels), ink, 3, cv2.INPAINT_TELEA)
 
 
 def _at_arrow(title: str, pixels: Array, tile: Tile, arrow: Arrow, studio: Studio) -> Vantage:
@@ -153,26 +139,12 @@ def _at_arrow(title: str, pixels: Array, tile: Tile, arrow: Arrow, studio: Studi
     return Vantage(title, pixels, numbered(scene, ahead), FOV_CAMERA, grid, tile, arrow=arrow)
 
 
-def _ink_along(panel: Array, arrows: list[Arrow]) -> float:
-    """The tile is the panel whose arrows are longest and purest, should a photo seem to have one too."""
-    red, total = redness(panel), 0.0
-    for arrow in arrows:
-        columns, rows = np.linspace(arrow.tail, arrow.tip, 20).astype(int).clip(0, np.array(red.shape[::-1]) - 1).T
-        total += arrow.length * float(np.median(red[rows, columns])) ** 3
-    return total
-
-
-def _along_arrows(composite: Array, studio: Studio) -> list[Vantage]:
-    panels = [composite[y1:y2, x1:x2] for x1, y1, x2, y2 in find_panels(composite)]
-    if len(panels) < 2:
-        raise NoView("the composite could not be split into panels")
-    pixels, arrows = max(
-        ((panel, find_arrows(panel, most=4)) for panel in panels),
-        key=lambda pair: _ink_along(*pair),
-    )
-    if not arrows:
-        raise NoView("no red arrow was found in the composite")
-    tile = studio.tile(_without_arrows(pixels, arrows), "fov")
+def _along_arrows(image: Shown, studio: Studio) -> list[Vantage]:
+    composite, override = load_rgb(image.path), studio.overrides.of(image.path)
+    found = tile_panel(composite, override)
+    (x1, y1, x2, y2), arrows = found.panel, found.arrows
+    pixels = composite[y1:y2, x1:x2]
+    tile = studio.tile(image.path, without_arrows(pixels, arrows, override), "fov")
     titles = [f"Arrow {arrow.letter}" if arrow.letter else "The arrow in the inset" for arrow in arrows]
     return [
         replace(_at_arrow(title, pixels, tile, arrow, studio), markable=False)

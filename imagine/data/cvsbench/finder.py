@@ -56,7 +56,9 @@ class Finder:
         self._by_stem: dict[str, str] = {}
         self._by_folder: dict[str, list[str]] = defaultdict(list)
         self._composites: dict[str, list[str]] = defaultdict(list)
+        self._by_name: dict[str, list[str]] = defaultdict(list)
         for file in sorted(self._files, key=_natural):
+            self._by_name[posixpath.basename(file)].append(file)
             self._by_stem.setdefault(_stem(file).lower(), file)
             self._by_folder[posixpath.dirname(file)].append(file)
             if file.startswith("fov/gs_view/"):
@@ -69,6 +71,16 @@ class Finder:
             if found:
                 return found
         return None
+
+    def prefix_cure(self, written: object) -> dict[str, str]:
+        """If exactly one file ends as a missing path does, the change of prefix that would lead to it."""
+        parts = str(written).strip().replace("\\", "/").split("/")
+        alike = self._by_name.get(parts[-1], [])
+        for kept in range(1, min(len(parts), 4) + 1):
+            ending = "/".join(parts[-kept:])
+            if len(alike := [file for file in alike if file.endswith(f"/{ending}")]) == 1:
+                return {"/".join(parts).removesuffix(ending): alike[0].removesuffix(ending)}
+        return {}
 
     def inside(self, folder: str) -> list[str]:
         return self._by_folder.get(folder, [])

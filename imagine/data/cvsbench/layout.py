@@ -13,6 +13,15 @@ FILES = [
     ("fov", "view-arrow", "fov/gs_view/arrow_select"),
     ("fov", "view-image", "fov/gs_view/arrow_street"),
 ]
+PAPER_COUNTS = {
+    "cvusa/g2s": 2260,
+    "fov/g2s": 4436,
+    "cvusa/s2g": 5131,
+    "fov/s2g": 5741,
+    "grounding": 18932,
+    "fov/view-arrow": 2543,
+    "fov/view-image": 1636,
+}
 
 _SPELLINGS = {
     "ground_mat": "ground_material",

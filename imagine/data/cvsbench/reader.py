@@ -9,12 +9,14 @@ from pathlib import Path
 
 from imagine.data.cvsbench.finder import Finder, Ids, kind_of
 from imagine.data.cvsbench.layout import FILES, SUBSETS, category_of
+from imagine.data.data_map import DataMap
 from imagine.data.options import read_gold_letter, read_options, split_inline
 from imagine.data.paths import tidy
 from imagine.data.question import Dataset, Item, Question, Shown, Truth
 from imagine.data.rows import (
     BadRow,
     Row,
+    Vocabulary,
     first,
     json_rows,
     lower_keys,
@@ -24,6 +26,7 @@ from imagine.data.rows import (
     required,
     text_of,
 )
+from imagine.errors import ImagineError
 
 SCENE_FIELDS = ("img_id", "sample_id", "sample", "id")
 IMAGE_FIELDS = {
@@ -52,40 +55,89 @@ class QuestionFile:
     split: str
 
 
-def list_files(root: Path) -> list[str]:
+def list_files(root: Path, everywhere: bool = False) -> list[str]:
+    """Those below the two subsets' folders, unless a data map may point elsewhere."""
     found: list[str] = []
     visited = set()
-    for subset in SUBSETS:
-        for folder, subfolders, names in os.walk(root / subset, followlinks=True):
+    for top in [root] if everywhere else [root / subset for subset in SUBSETS]:
+        for folder, subfolders, names in os.walk(top, followlinks=True):
             if (real := os.path.realpath(folder)) in visited:
                 subfolders.clear()
                 continue
             visited.add(real)
             prefix = Path(folder).relative_to(root).as_posix()
-            found += (f"{prefix}/{name}" for name in names)
+            found += (f"{prefix}/{name}".removeprefix("./") for name in names)
     return found
 
 
-def question_files(files: Iterable[str], split: str) -> list[QuestionFile]:
+def question_files(files: Iterable[str], split: str, data_map: DataMap) -> list[QuestionFile]:
     listed = {file.lower(): file for file in files}
-    return [
+    mapped = []
+    for group, patterns in data_map.files.items():
+        subset, _, task = group.partition("/")
+        for pattern in patterns:
+            # A path without {split} is of the split that its name says, else of test.
+            named = next((name for name in ("train", "tune", "val") if f"_{name}." in pattern), "test")
+            if "{split}" not in pattern and pattern.lower() not in listed:
+                raise ImagineError(
+                    f"The data map's [files] names '{pattern}', which is not in the dataset. Correct it."
+                )
+            if ("{split}" in pattern or named == split) and (
+                path := listed.get(pattern.replace("{split}", split).lower())
+            ):
+                mapped.append(QuestionFile(subset, task, path, split))
+    usual = [
         QuestionFile(subset, task, path, split)
         for subset, task, stem in FILES
         if (path := listed.get(f"{stem}_{split}.jsonl".lower()) or listed.get(f"{stem}_{split}.json".lower()))
     ]
+    taken = {name for file in mapped for name in (file.path, f"{file.subset}/{file.task}")}
+    return mapped + [file for file in usual if not taken & {file.path, f"{file.subset}/{file.task}"}]
 
 
-def read_cvsbench(root: Path, files: Iterable[str], wanted: Iterable[QuestionFile]) -> Dataset:
+def _vocabulary(file: QuestionFile) -> Vocabulary:
+    known = {*SCENE_FIELDS, "view_id", "view", "q_index", "questions", "question", "answer"}
+    images: dict[str, tuple[str, ...]]
+    if file.task == "grounding":
+        known |= {
+            "task",
+            "level",
+            "region_hint",
+            "source_bbox",
+            "bbox",
+            "input_bbox",
+            "target_bbox",
+            "gt_bbox",
+            "answer_bbox",
+        }
+        images = {"source": ("source_image",), "target": ("target_image",)}
+    else:
+        known |= {"options", "category", "category_l1", "category_l2"}
+        images = {"composite": COMPOSITE_FIELDS} if file.task.startswith("view-") else dict(IMAGE_FIELDS)
+    if file.task == "s2g":
+        images = dict(reversed(images.items()))
+    return Vocabulary(known.union(*images.values()), images, f"{file.subset}/{file.task}")
+
+
+def read_cvsbench(root: Path, files: Iterable[str], wanted: Iterable[QuestionFile], data_map: DataMap) -> Dataset:
     dataset, finder = Dataset("cvsbench", root), Finder(files)
     for file in wanted:
-        reader = _Reader(root, file, finder)
-        read_rows(dataset, root / file.path, json_rows(root / file.path), reader.questions_of)
+        reader, path = _Reader(root, file, finder), root / file.path
+        read_rows(dataset, path, json_rows(path), reader.questions_of, _vocabulary(file), data_map)
+        if reader.passed_over:
+            dataset.warnings.append(
+                f"{file.path}: {reader.passed_over} names the other view than its task shows, which would "
+                "leak the answer. "
+                "Such fields were passed over, for the next field or the row's ids."
+            )
     return dataset
 
 
 class _Reader:
     def __init__(self, root: Path, file: QuestionFile, finder: Finder) -> None:
         self._file, self._finder = file, finder
+        self.passed_over: str | None = None
+        """An example of a path in a shown image's field that is of the hidden kind."""
         self._shown = functools.cache(lambda path, kind: Shown(root / path, kind, file.subset))
 
     def questions_of(self, row: Row, number: int) -> Iterator[Callable[[str, int], Item]]:
@@ -199,6 +251,8 @@ class _Reader:
         for written in filter(None, (first(fields, name) for name in names)):
             found = self._finder.named(written, kind, ids)
             if kind_of(found or tidy(written)) not in (kind, None):
+                if (self._file.task, kind) in (("g2s", "street"), ("s2g", "satellite")):
+                    self.passed_over = self.passed_over or f"'{str(written)[:200]}'"
                 continue
             if found:
                 return found
@@ -211,7 +265,10 @@ class _Reader:
             if found := self._finder.by_ids(kind, ids, arrow):
                 return found
             raise BadRow(f"names no {kind} image, and its ids lead to none. Give its path in '{names[0]}'.")
-        raise BadRow(f"the {kind} image '{str(written)[:200]}' is not in the dataset. Add it, or correct the path.")
+        raise BadRow(
+            f"the {kind} image '{str(written)[:200]}' is not in the dataset. Add it, or correct the path.",
+            self._finder.prefix_cure(written),
+        )
 
     @staticmethod
     def _agrees(path: str, ids: Ids) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from imagine.geometry.arrays import Array, Box, Colour, box_iou
 from imagine.geometry.rasters import median_colour
 
-_INK_HUES_DEG = {"red": 0, "orange": 33, "yellow": 60, "green": 120, "cyan": 180, "blue": 230, "magenta": 300}
+INK_HUES_DEG = {"red": 0, "orange": 33, "yellow": 60, "green": 120, "cyan": 180, "blue": 230, "magenta": 300}
 _SHORTEST_SIDE = 10
 
 
@@ -26,7 +26,7 @@ def find_boxes(image: Array) -> list[DrawnBox]:
     found: list[DrawnBox] = []
     # JPEG washes a thin line's colour out, so a fainter ink is tried after the pure one.
     for least_chroma in (0.8, 0.6, 0.36):
-        for name, ink_deg in _INK_HUES_DEG.items():
+        for name, ink_deg in INK_HUES_DEG.items():
             ink = (saturation * value > least_chroma) & (np.abs((hue - ink_deg + 180) % 360 - 180) < 22)
             for box in _rectangles(ink):
                 if all(box_iou(box, other.box) < 0.6 and not _within(box, other.label) for other in found):

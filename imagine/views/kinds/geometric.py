@@ -20,8 +20,6 @@ from imagine.views.studio import Photo, Studio
 from imagine.views.vantages import Vantage, is_cross_view_grounding, is_tile, source_images, vantages_of
 from imagine.views.view import NoView, Picture, View
 
-_NO_CAMERA = "no red arrow marks the camera on the tile"
-
 
 def _sheet(vantages: list[Vantage], draw: Callable[[Vantage], Array], caption: str) -> Picture:
     panels = [draw(vantage) for vantage in vantages]
@@ -40,8 +38,8 @@ def _marked_sources(question: Question, vantages: list[Vantage], studio: Studio)
 
 
 def _placed(vantages: list[Vantage]) -> list[Vantage]:
-    if not all(vantage.placed for vantage in vantages):
-        raise NoView(_NO_CAMERA)
+    if reason := next((vantage.unplaced for vantage in vantages if vantage.unplaced), None):
+        raise NoView(reason)
     return vantages
 
 
@@ -61,7 +59,7 @@ def depth_bev(question: Question, studio: Studio) -> View:
     if isinstance(first.source, Photo):
         caption = "map" if isinstance(first.camera, Panorama) else "map_forward"
         imagined = (_sheet(vantages, lambda vantage: pictures.annotated_map(vantage, studio, details), caption),)
-    elif first.placed or not is_cross_view_grounding(question):
+    elif not (first.unplaced and is_cross_view_grounding(question)):
         caption = "street_arrow" if first.arrow else "street"
         imagined = (_sheet(_placed(vantages), lambda vantage: pictures.street_view(vantage, studio), caption),)
     view = View(
@@ -124,7 +122,7 @@ def depth(question: Question, studio: Studio) -> View:
             estimate = studio.estimator(pixels)
             nearness = estimate.values if isinstance(estimate, Disparity) else -estimate
         else:
-            tile = studio.tile(pixels, image.camera, even_blank=True)
+            tile = studio.tile(image.path, pixels, image.camera, even_blank=True)
             nearness = cv2.resize(tile.percept.heights_m, tile.pixels.shape[:2])[: len(pixels), : pixels.shape[1]]
         panels.append(raw.inferno(nearness))
     titles = [f"Image {number}" for number in range(1, len(panels) + 1)]

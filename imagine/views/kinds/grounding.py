@@ -11,7 +11,7 @@ from imagine.geometry.cameras import Panorama
 from imagine.geometry.scene import Scene, Solid
 from imagine.geometry.tile_recovery import seen_from
 from imagine.images import load_rgb
-from imagine.perception.drawings.boxes import find_boxes
+from imagine.views.drawn import boxes_on
 from imagine.views.render.marks import marked_image
 from imagine.views.store import keep_picture
 from imagine.views.studio import Photo, Studio, Tile
@@ -58,7 +58,7 @@ def _prominence(solid: Solid, photo: Photo) -> float:
 
 def _pair(source: Vantage, target: Shown, studio: Studio) -> _Pair:
     if isinstance(source.source, Photo):
-        return _Pair(source.source, studio.tile(load_rgb(target.path), target.camera), studio)
+        return _Pair(source.source, studio.tile(target.path, load_rgb(target.path), target.camera), studio)
     return _Pair(studio.photo(target.path, target.camera), source.source, studio)
 
 
@@ -87,7 +87,9 @@ def with_grounding_aid(view: View, question: Question, source: Vantage, studio: 
         return view
     target, box = load_rgb(question.images[-1].path), question.source_box
     if box is None and question.level == BOXED_LEVEL:
-        box = next((drawn.box for drawn in find_boxes(source.pixels)), None)
+        box = next(
+            (drawn.box for drawn in boxes_on(source.pixels, studio.overrides.of(question.images[0].path), None)), None
+        )
     try:
         pair = _pair(source, question.images[-1], studio)
     except NoView:

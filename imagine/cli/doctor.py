@@ -1,0 +1,44 @@
+"""Check this machine, and try the chosen models on scenes whose truth is known."""
+
+import argparse
+from functools import partial
+
+from imagine.cli import flags
+from imagine.errors import ImagineError
+from imagine.terminal import counted, say
+
+PARTS = ("machine", "depth", "refiner", "model")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", action="append", choices=PARTS, help="check this part alone; may be repeated")
+    flags.add_flags(parser, "model", "base_url", "api_key_env", "protocol", "coords", "depth", "refiner")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from imagine.doctor import answering, imagining, machine
+    from imagine.doctor.finding import Finding
+    from imagine.settings import Settings
+    from imagine.views.view import NoView
+
+    settings, faults = Settings.build(flags.chosen(arguments)), 0
+    checks = [
+        ("machine", machine.check_system),
+        ("machine", partial(machine.check_devices, settings)),
+        ("machine", machine.check_libraries),
+        ("machine", machine.check_cache),
+        ("machine", machine.check_lock),
+        ("depth", partial(imagining.check_depth, settings)),
+        ("refiner", partial(imagining.check_refiner, settings)),
+        ("model", partial(answering.check_model, settings)),
+    ]
+    for part, check in (pair for pair in checks if pair[0] in (arguments.only or PARTS)):
+        try:
+            findings = list(check())
+        except (ImagineError, NoView, OSError) as error:
+            findings = [Finding(part, "could not be checked", str(error))]
+        for finding in findings:
+            faults += finding.fix is not None
+            say(str(finding))
+    say(f"\n{counted(faults, 'finding')} to fix." if faults else "\nNothing to fix.")
+    return int(faults > 0)

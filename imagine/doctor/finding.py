@@ -1,0 +1,19 @@
+"""One line of the doctor's report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    seen: str
+    fix: str | None = None
+    """None if nothing is wrong."""
+
+    def __str__(self) -> str:
+        text = f"{'FIX' if self.fix else 'ok '} {self.topic}: {self.seen}" + (
+            f"\n    -> {self.fix}" if self.fix else ""
+        )
+        # It is meant for pasting into a bug report, where a user's name has no business.
+        return text.replace(f"{Path.home()}/", "~/")
