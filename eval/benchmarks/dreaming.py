@@ -6,11 +6,8 @@ The measure is the mean IoU over road, ground, building and vegetation, with cel
 within 64 m of the camera. What is scored is the completed scene itself, as the views draw it.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
-from measuring import RESAMPLES, town_scenes
+from measuring import RESAMPLES, town_arguments, town_scenes
 
 from imagine.geometry.arrays import range_of
 from imagine.geometry.completion import LAYOUT_GRID, LAYOUT_LABELS, plain_layout, seen_cells
@@ -43,11 +40,7 @@ def ious(counts):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("town", type=Path)
-    parser.add_argument("--split", default="val")
-    parser.add_argument("--scenes", type=int, default=40)
-    arguments = parser.parse_args()
+    arguments = town_arguments(__doc__)
     studio, counts = Studio(ViewSettings(depth="builtin", refiner="builtin")), {}
     for index, name, _ in town_scenes(arguments.town, arguments.split, arguments.scenes):
         photo = studio.photo(arguments.town / f"cvusa/data/streetview/{name}.jpg", "cvusa")

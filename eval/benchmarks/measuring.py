@@ -1,5 +1,6 @@
 """What the benchmark scripts share: intervals over scenes, and the town's truth."""
 
+import argparse
 import json
 from pathlib import Path
 
@@ -19,6 +20,14 @@ def with_interval(values, statistic=np.mean, scenes=None, digits=3):
     draws = np.random.default_rng(0).integers(len(groups), size=(RESAMPLES, len(groups)))
     low, high = np.percentile([statistic(np.concatenate([groups[i] for i in draw])) for draw in draws], [2.5, 97.5])
     return f"{statistic(values):.{digits}f} ({low:.{digits}f} to {high:.{digits}f}), n = {len(values)}"
+
+
+def town_arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("town", type=Path)
+    parser.add_argument("--split", default="val")
+    parser.add_argument("--scenes", type=int, default=40)
+    return parser.parse_args()
 
 
 def town_scenes(root: Path, split: str, count: int, subset: str = "cvusa"):

@@ -6,11 +6,8 @@ A building is visible if at least 30% of it is unhidden and it fills 150 pixels.
 building, used once, overlaps it by a quarter of the smaller footprint.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
-from measuring import outlines_of, town_scenes, with_interval
+from measuring import outlines_of, town_arguments, town_scenes, with_interval
 from scipy.optimize import linear_sum_assignment
 
 from imagine.geometry.arrays import range_of
@@ -46,11 +43,7 @@ def matches(solids, truth):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("town", type=Path)
-    parser.add_argument("--split", default="val")
-    parser.add_argument("--scenes", type=int, default=40)
-    arguments = parser.parse_args()
+    arguments = town_arguments(__doc__)
     studio, measures = Studio(ViewSettings(depth="builtin", refiner="none")), {}
 
     def note(name, scene, value):

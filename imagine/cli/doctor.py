@@ -1,6 +1,7 @@
 """Check this machine, and try the chosen models on scenes whose truth is known."""
 
 import argparse
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from imagine.cli import flags
@@ -22,7 +23,7 @@ def main(arguments: argparse.Namespace) -> int:
     from imagine.views.view import NoView
 
     settings, faults = Settings.build(flags.chosen(arguments)), 0
-    checks = [
+    checks: list[tuple[str, Callable[[], Iterable[Finding]]]] = [
         ("machine", machine.check_system),
         ("machine", partial(machine.check_devices, settings)),
         ("machine", machine.check_libraries),

@@ -47,7 +47,7 @@ def guess_fields(
 ) -> dict[str, str]:
     """From our name to theirs. `image_fields` holds our names for each kind of image that the row should have."""
     fields = fields_of(row)
-    spare, guesses = {key: value for key, value in fields.items() if key not in known}, {}
+    spare, guesses = {key: value for key, value in fields.items() if key not in known}, dict[str, str]()
     images = [key for key, value in spare.items() if is_image(value)]
     for kind, names in image_fields.items():
         hinted = [key for key in images if re.search(_IMAGE_WORDS.get(kind, ""), f"{key} {spare[key]}".lower())]

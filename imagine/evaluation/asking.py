@@ -79,6 +79,8 @@ class Asker:
             "left_out_of_overall": not item.in_overall,
             "view": {name: value for view in views for name, value in view.details.items()},
         }
+        if depth := next((view.depth for view in views if view.depth), None):
+            line["depth_image"] = self._folder.keep(f"images/{depth.stem[:24]}{depth.suffix}", depth.read_bytes())
         if prompt.frame:
             optional |= {
                 "size": prompt.frame.size,

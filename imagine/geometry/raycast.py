@@ -61,11 +61,11 @@ class Caster:
             lit[found] = ~self._scene.test_occlusions(self._rays(starts, directions)).numpy()
         return lit
 
-    def openness(self, hits: Hits, rng: np.random.Generator, reach_m: float) -> Array:
+    def openness(self, hits: Hits, rng: np.random.Generator, reach_m: float, blur: float = 1.6) -> Array:
         """Ambient occlusion, from 0 (enclosed) to 1: one random ray for every four pixels, smoothed."""
         normals = hits.normals[::2, ::2]
         scatter = unit(rng.standard_normal(normals.shape, dtype=np.float32))
         probes = self._rays(hits.points_m[::2, ::2] + normals * _CLEARANCE_M, unit(normals + 0.95 * scatter))
         blocked = self._scene.test_occlusions(probes, tfar=reach_m).numpy() & hits.found[::2, ::2]
-        smooth = cv2.GaussianBlur(1 - blocked.astype(np.float32), (0, 0), 1.6)
+        smooth = cv2.GaussianBlur(1 - blocked.astype(np.float32), (0, 0), blur)
         return cv2.resize(smooth, hits.distance_m.shape[::-1])

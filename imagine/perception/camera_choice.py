@@ -73,7 +73,7 @@ def read_camera_file(path: Path, width: int, height: int) -> CameraChoice:
         if key not in fields and default is None:
             raise ImagineError(f"{path}: has no '{key}'. A camera file holds fx, fy, cx and cy, in pixels.")
         try:
-            value = float(({key: default} | fields)[key])
+            value = float(fields.get(key, default or 0))
         except (TypeError, ValueError, OverflowError):
             value = math.nan
         if not low <= value <= high:

@@ -16,6 +16,7 @@ from imagine.evaluation.scoring import Line
 from imagine.files import write_text
 from imagine.report import summary
 from imagine.report.figures import differences_plot
+from imagine.terminal import counted
 
 _EMBEDDED_UP_TO_BYTES = 20_000_000
 _QUESTIONS_IN_A_CHUNK = 200
@@ -25,6 +26,7 @@ _ANSWERED = (
     "reasoning",
     "prompt",
     "images",
+    "depth_image",
     "prediction",
     "proposal",
     "score",
@@ -83,7 +85,13 @@ def _gallery(results: Results) -> tuple[str, list[str]]:
 
 def _embedded_images(results: Results) -> dict[str, str]:
     """A small run's images go into the page, so that it can be sent alone."""
-    names = {name for lines in results.arms.values() for line in lines for name in line["images"]}
+    names = {
+        name
+        for lines in results.arms.values()
+        for line in lines
+        for name in [*line["images"], line.get("depth_image")]
+        if name
+    }
     paths = {
         name: path
         for name in sorted(names)
@@ -137,8 +145,8 @@ def write_report(results: Results) -> None:
             script=Markup(asset("report.js")),
             settings=results.record["settings"],
             benchmark="the synthetic town" if metrics["synthetic"] else results.record["settings"]["data"],
-            questions=len(first),
-            scenes=len({line["scene"] for line in first}),
+            questions=counted(len(first), "question"),
+            scenes=counted(len({line["scene"] for line in first}), "scene"),
             caveats=summary.caveats(results),
             verdicts=summary.verdicts(metrics),
             controls=metrics["controls"],

@@ -30,15 +30,22 @@ class View:
     """Why there is no view."""
     overhead: Path | None = None
     """The imagined top-down picture, north up, on PHOTO_GRID. It is not shown; fidelity is scored on it."""
+    depth: Path | None = None
+    """The coloured depth map that it was made from. It is not shown to the model, only in the report."""
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
     def files(self) -> list[Path]:
-        return [picture.path for picture in self.pictures] + ([self.overhead] if self.overhead else [])
+        return [picture.path for picture in self.pictures] + [path for path in (self.overhead, self.depth) if path]
 
     def with_files(self, moved: Callable[[Path], Path]) -> Self:
         pictures = tuple(replace(picture, path=moved(picture.path)) for picture in self.pictures)
-        return replace(self, pictures=pictures, overhead=self.overhead and moved(self.overhead))
+        return replace(
+            self,
+            pictures=pictures,
+            overhead=self.overhead and moved(self.overhead),
+            depth=self.depth and moved(self.depth),
+        )
 
     def stored(self, folder: Path) -> dict[str, Any]:
         """As plain data, with its files named relative to the `folder` that holds them."""

@@ -24,22 +24,20 @@ class DrawnBox:
 def find_boxes(image: Array) -> list[DrawnBox]:
     hue, saturation, value = np.moveaxis(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2HSV), -1, 0)
     found: list[DrawnBox] = []
-    # JPEG washes a thin line's colour out, so a fainter ink is tried after the pure one.
-    for least_chroma in (0.8, 0.6, 0.36):
-        for name, ink_deg in INK_HUES_DEG.items():
-            ink = (saturation * value > least_chroma) & (np.abs((hue - ink_deg + 180) % 360 - 180) < 22)
+    chroma = saturation * value
+    for name, ink_deg in INK_HUES_DEG.items():
+        of_hue = np.abs((hue - ink_deg + 180) % 360 - 180) < 22
+        # JPEG washes a thin line's colour out, so fainter inks are tried after the pure one.
+        inks = [of_hue & (chroma > least) for least in (0.8, 0.6, 0.48, 0.36)]
+        for ink in filter(np.any, inks):
             for box in _rectangles(ink):
-                if all(box_iou(box, other.box) < 0.6 and not _within(box, other.label) for other in found):
+                if all(box_iou(box, other.box) < 0.6 for other in found):
                     x1, y1, x2, y2 = map(int, box)
-                    rim = np.concatenate(
-                        [image[[y1, y2 - 1], x1:x2].reshape(-1, 3), image[y1:y2, [x1, x2 - 1]].reshape(-1, 3)]
-                    )
-                    found.append(DrawnBox(box, median_colour(rim), name, _label_of(box, ink)))
-    return found
-
-
-def _within(box: Box, other: Box | None) -> bool:
-    return other is not None and box_iou(box, other) > 0.3
+                    rim = np.vstack([*image[[y1, y2 - 1], x1:x2], *image[y1:y2, [x1, x2 - 1]]])
+                    label = _label_of(box, inks[2]) or _label_of(box, inks[3])
+                    found.append(DrawnBox(box, median_colour(rim), name, label))
+    # A filled tag with a letter in it looks like a small box.
+    return [a for a in found if all(box_iou(a.box, b.label) < 0.3 for b in found if b.label and b is not a)]
 
 
 def _runs(ink: Array) -> list[tuple[int, int, int]]:
@@ -100,12 +98,13 @@ def _label_of(box: Box, ink: Array) -> Box | None:
     x1, y1, x2, y2 = map(int, box)
     stroke = int(np.argmin(np.append(ink[(y1 + y2) // 2, x1:x2], False))) + 1
     rest = ink.astype(np.uint8)
+    rest[(y1 + y2) // 2 + 8 :] = 0
     cv2.rectangle(
         rest,
         (x1 + stroke // 2, y1 + stroke // 2),
         (x2 - 1 - stroke // 2, y2 - 1 - stroke // 2),
         0,
-        stroke + 2,
+        stroke + 3,
     )
     words = cv2.morphologyEx(rest, cv2.MORPH_CLOSE, np.ones((3, 11), dtype=np.uint8))
     _, _, stats, _ = cv2.connectedComponentsWithStats(words)

@@ -38,7 +38,7 @@ function mark(kind, place, [width, height]) {
 function picture(question, answer, name, position) {
   const image = element("img");
   image.src = byId(name)?.textContent ?? name;
-  image.alt = `Image ${position + 1}, as sent`;
+  image.alt = position < 0 ? "The depth map" : `Image ${position + 1}, as sent`;
   const button = element("button", "picture", image);
   if (position + 1 === question.target_image) {
     const places = { gold: question.gold, proposed: answer.proposal, predicted: answer.prediction };
@@ -63,7 +63,8 @@ function answerRow(question, answer, name, outcome) {
   const change = outcome === "F" ? " (fixed)" : OUTCOMES.broken.includes(outcome) ? " (broken)" : "";
   const folded = (title, text) => text && element("details", "", element("summary", "", title), element("pre", "", text));
   return element("div", "answer",
-    element("div", "pictures", ...answer.images.map((image, position) => picture(question, answer, image, position))),
+    element("div", "pictures", ...answer.images.map((image, position) => picture(question, answer, image, position)),
+      answer.depth_image && element("div", "note", picture(question, answer, answer.depth_image, -1), "Its depth map (not sent)")),
     element("div", "",
       element("h4", "", name),
       element("p", right ? "right" : "wrong", `${right ? "✓" : "✗"} ${said(question, answer)}${change}`),

@@ -51,6 +51,12 @@ def _overhead(question: Question, vantages: list[Vantage], studio: Studio) -> Pa
     return None
 
 
+def _depth_used(vantage: Vantage) -> Path | None:
+    if not isinstance(vantage.source, Photo):
+        return None
+    return keep_picture(raw.coloured_depth(vantage.source.percept.depth_m), ".jpg")
+
+
 def depth_bev(question: Question, studio: Studio) -> View:
     """The other view: a map from a photo, or the street from a tile."""
     vantages, details = vantages_of(question, studio), pictures.Details()
@@ -65,6 +71,7 @@ def depth_bev(question: Question, studio: Studio) -> View:
     view = View(
         _marked_sources(question, vantages, studio) + imagined,
         overhead=_overhead(question, vantages, studio),
+        depth=_depth_used(vantages[0]),
         details=details,
     )
     return with_grounding_aid(view, question, first, studio) if is_cross_view_grounding(question) else view
@@ -74,7 +81,7 @@ def depth_miniature(question: Question, studio: Studio) -> View:
     vantages, details = vantages_of(question, studio), pictures.Details()
     diorama = _sheet(vantages, lambda vantage: pictures.miniature(vantage, studio, details), "miniature")
     shown = (*_marked_sources(question, vantages, studio), diorama)
-    return View(shown, overhead=_overhead(question, vantages, studio), details=details)
+    return View(shown, overhead=_overhead(question, vantages, studio), depth=_depth_used(vantages[0]), details=details)
 
 
 def depth_cloud(question: Question, studio: Studio) -> View:

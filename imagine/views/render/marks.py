@@ -35,7 +35,7 @@ def marked_image(pixels: Array, boxes: dict[int, Box], proposal: Box | None = No
     scaled = {number: np.array(larger_side_of_seam(box, pixels.shape[1])) * scale for number, box in boxes.items()}
     for number, box in scaled.items():
         for shift in {0, -canvas.width * (box[2] > canvas.width + 1), canvas.width * (box[0] < -1)}:
-            canvas.box(tuple(box + np.array([shift, 0, shift, 0])), mark_colour(number), 1.5)
+            canvas.box(tuple(box + np.array([shift, 0, shift, 0])), mark_colour(number), 2)
     for number, (x1, y1, x2, _) in scaled.items():
         canvas.badge(((max(x1, 0) + min(x2, canvas.width)) / 2, y1 - 0.4 * radius), number, radius)
     if proposal:

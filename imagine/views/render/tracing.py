@@ -27,6 +27,8 @@ class Look:
     shows_evidence: bool
     """Whether dreamt and unknown parts are tinted."""
     plinth_m: float = 0.0
+    shade_blur: float = 1.6
+    """More where walls fill the picture, on which the sampling would show as dirt."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def trace(
         dreamt = np.isin(owners, [index for index, solid in enumerate(scene.solids) if solid.dreamt])
         colours[dreamt] += DREAM_FADE * (DREAM_TINT - colours[dreamt])
 
-    light = 0.55 + 0.45 * caster.openness(hits, np.random.default_rng(0), reach_m=5)
+    light = 0.55 + 0.45 * caster.openness(hits, np.random.default_rng(0), reach_m=5, blur=look.shade_blur)
     if look.sun is None:
         light *= 0.8 + 0.2 * hits.normals[..., 2]
     else:

@@ -81,7 +81,11 @@ def from_street(scene: Scene, camera: Camera) -> Render:
     directions = rays(camera.resized(round(camera.width * _OVERSAMPLING), round(camera.height * _OVERSAMPLING)))
     eye_m = np.array([0, 0, camera.height_m], dtype=np.float32)
     traced = trace(
-        scene, Rect(0, 0, 4000, 4000, 0), eye_m, directions, Look((-0.35, -0.45, 0.82), shows_evidence=False)
+        scene,
+        Rect(0, 0, 4000, 4000, 0),
+        eye_m,
+        directions,
+        Look((-0.35, -0.45, 0.82), shows_evidence=False, shade_blur=5),
     )
     # Past the tile's edge nothing is known, and the ground fades into haze.
     haze = np.clip((traced.distance_m - 0.4 * scene.grid.span_m) / scene.grid.span_m, 0, 0.85)[..., None]
