@@ -5,6 +5,8 @@ from typing import Any
 
 from imagine.errors import ImagineError
 
+_LARGE_ROWS = 32
+
 
 def pick_device(wanted: str = "auto") -> str:
     import torch
@@ -40,6 +42,30 @@ def has_fast_bfloat16() -> bool:
     import torch
 
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+def with_fast_linears(model: Any) -> Any:
+    """For inference on a CPU: large float32 products go to oneDNN, at the same precision.
+
+    torch sends them to MKL, which on AMD processors is less than half as fast.
+    """
+    import torch
+
+    def multiply(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
+
+    def forward(layer: torch.nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
+        large = inputs.numel() >= _LARGE_ROWS * layer.in_features and not torch.is_grad_enabled()
+        return (multiply if large else torch.nn.functional.linear)(inputs, layer.weight, layer.bias)
+
+    try:
+        multiply(torch.ones(2, 2), torch.ones(2, 2), None)
+    except (AttributeError, RuntimeError):
+        return model
+    for layer in model.modules():
+        if type(layer) is torch.nn.Linear and layer.weight.is_cpu and layer.weight.dtype == torch.float32:
+            vars(layer)["forward"] = functools.partial(forward, layer)
+    return model
 
 
 def free_memory() -> None:

@@ -151,7 +151,7 @@ def box_in_photo(solid: Solid, scene: Scene, percept: Percept, cloud: Cloud) -> 
     if not box:
         return None
     match = counterpart(solid, scene)
-    if match and match.image_box and likeness(solid, match) > 0.5:
+    if match and match.image_box and likeness(solid, match) > 0.8:
         return clipped(larger_side_of_seam(match.image_box, camera.width), camera.width, camera.height)
     across, down = camera.width / percept.labels.shape[1], camera.height / percept.labels.shape[0]
     left, right = int(box[0] / across), int(np.ceil(box[2] / across))

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from imagine.devices import with_fast_linears
 from imagine.geometry.arrays import Array
 from imagine.geometry.cameras import Camera, Panorama
 from imagine.weights.loading import loading
@@ -39,8 +40,8 @@ class Backbone:
         from transformers import AutoModel
 
         with loading(folder, "the backbone"):
-            self._model = AutoModel.from_pretrained(folder, dtype=dtype, use_safetensors=True).to(device).eval()
-        self.device = device
+            model = AutoModel.from_pretrained(folder, dtype=dtype, use_safetensors=True).to(device).eval()
+        self._model, self.device = with_fast_linears(model), device
 
     @torch.no_grad()
     def features(self, image: Array) -> torch.Tensor:

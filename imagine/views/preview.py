@@ -71,7 +71,7 @@ def _draw(canvas: Canvas, vantage: Vantage, corner: Array, scale: float, with_ob
         canvas.line([(0, row), (canvas.width, row)], _HORIZON, 1.5)
     for solid in vantage.scene.solids if with_objects else ():
         if solid.image_box and solid.kind in _OUTLINES:
-            canvas.box(tuple(placed(solid.image_box).ravel()), _OUTLINES[solid.kind], 0.5 if solid.is_plant else 2)
+            canvas.box(tuple(placed(solid.image_box).ravel()), _OUTLINES[solid.kind], 1 if solid.is_plant else 2)
     for box in vantage.carried:
         canvas.box(tuple(placed(box.drawn.box).ravel()), _DRAWN, 3)
     if arrow := vantage.arrow:

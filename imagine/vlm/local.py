@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from imagine.devices import usual_dtype
+from imagine.devices import usual_dtype, with_fast_linears
 from imagine.files import digest
 from imagine.images import decode
 from imagine.vlm.model import Halt, Reply, Request
@@ -31,7 +31,7 @@ class LocalModel:
             model = AutoModelForImageTextToText.from_pretrained(
                 checkpoint.folder, dtype=usual_dtype(device), use_safetensors=True, trust_remote_code=False
             )
-            self._model = model.to(device).eval()
+            self._model = with_fast_linears(model.to(device).eval())
         if self._model.config.model_type in TILING_FAMILIES:
             _remember_tiles(self._model.model)
             if not tiling:

@@ -25,7 +25,8 @@ def _camera(canvas: Canvas, at: Array, ahead: Array) -> None:
     canvas.line(arrow, PAPER, 5, closed=True)
     canvas.fill(arrow, CAMERA)
     canvas.text(at + np.array([0, 24] if at[1] < canvas.height - 80 else [48, 0]), "camera", 17, CAMERA, halo=True)
-    canvas.keep_clear(at)
+    for offset in ((0, 0), (-18, 24), (18, 24)):
+        canvas.keep_clear(at + np.array(offset))
 
 
 def furnish_map(canvas: Canvas, scene: Scene, grid: Grid, key: bool = True) -> None:
@@ -42,6 +43,8 @@ def furnish_map(canvas: Canvas, scene: Scene, grid: Grid, key: bool = True) -> N
 
     canvas.fill([(size / 2, 5), (size / 2 - 9, 21), (size / 2 + 9, 21)], INK)
     canvas.text((size / 2, 34), _up_name(scene.camera).upper(), 20, halo=True)
+    for side in (-18, 18):
+        canvas.keep_clear(np.array([size / 2 + side, 32]))
     bottom = size - _KEY_HEIGHT
     sides = ("LEFT", "RIGHT") if isinstance(scene.camera, Pinhole) else ("W", "E")
     canvas.text((8, origin[1]), sides[0], 20, anchor="lm", halo=True)
