@@ -103,7 +103,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--questions", type=int, default=40_000)
-    parser.add_argument("--slow-questions", type=int, default=2400)
+    parser.add_argument("--slow-questions", type=int, default=4800)
     arguments = parser.parse_args()
     work = arguments.work
     for name, count in (("instant", arguments.questions), ("slow", arguments.slow_questions)):
@@ -115,7 +115,7 @@ def main():
     rate, _ = timed_run(work / "slow", work / "slow-run", SLOW_REPLY_S)
     print(
         f"{arguments.slow_questions} questions, 200 ms replies: "
-        f"{rate / (CONCURRENCY / SLOW_REPLY_S):.0%} of the ideal rate"
+        f"{rate / (CONCURRENCY / SLOW_REPLY_S):.1%} of the ideal rate"
     )
 
 

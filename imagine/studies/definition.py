@@ -120,6 +120,8 @@ def _check(path: Path, stored: dict[str, Any]) -> None:
                 int: "a number",
             }[_KEYS[key]]
             raise ImagineError(f"{path}: '{key}' must be {shape}.")
+    if not stored.keys() & {"settings", "grid", "row"}:
+        raise ImagineError(f"{path}: describes no study. It needs [settings], a [grid] or a [[row]].")
     if stored.get("format", FORMAT) != FORMAT:
         raise ImagineError(f"{path}: has format {stored['format']}, and this imagine reads {FORMAT}. Upgrade imagine.")
     if stored.get("published", PUBLISHED_TABLES[0]) not in PUBLISHED_TABLES:
