@@ -20,6 +20,7 @@ from imagine.views.choices import TRUE_DEPTH
 from imagine.views.kinds.ready_made import RELEASED_FOLDER, Shelf
 from imagine.views.supply import Supply
 from imagine.views.view import NoView, Picture, View
+from imagine.weights.hub import Unavailable
 
 
 class Aids:
@@ -102,7 +103,10 @@ class Aids:
     def hidden_tile(self, item: Item) -> Path | None:
         """For scoring a view's fidelity, after the answers are in."""
         tiles = [image for image in item.truth.hidden if image.kind == "satellite" and image.camera == "cvusa"]
-        return tiles[0].path if self._fetched(tiles) else None
+        try:
+            return tiles[0].path if self._fetched(tiles) else None
+        except Unavailable:
+            return None
 
 
 def _kind_of(question: Question) -> tuple[object, ...]:

@@ -29,14 +29,12 @@ Job = tuple[Item, Strategy]
 @dataclass(frozen=True)
 class Cost:
     questions: int
-    scenes: int
     requests: int
     images: int
     """Shown in those requests, before any view."""
     views: int
     paid_images: int
     answered: int
-    folder: Path
 
 
 def folder_of(settings: Settings) -> RunFolder:
@@ -63,13 +61,11 @@ def cost_of(plan: Plan, jobs: list[Job]) -> Cost:
     paid = {question.images for name, question in needs if name == "nanobanana-live"}
     return Cost(
         questions=len(items),
-        scenes=len({item.question.scene for item in items}),
         requests=sum(plan.rotations(item) for item, _ in jobs),
         images=sum(len(item.question.images) * turns for item, turns in shown),
         views=len({(name, question.images, question.source_box) for name, question in needs}),
         paid_images=len(paid) if plan.questions.hub else len(plan.aids.supply.paid_orders(needs)),
         answered=len(plan.jobs()) - len(jobs),
-        folder=folder_of(plan.settings).path,
     )
 
 

@@ -20,11 +20,6 @@ class Strategy:
     def expects_aid(self) -> bool:
         return bool(self.views) or self.control in ("duplicate", "oracle")
 
-    @property
-    def treatment(self) -> str:
-        """Its name without its control."""
-        return "+".join(part for part in self.name.split("+") if part != self.control) or PLAIN
-
 
 def parse_strategy(written: str, views: Collection[str], ways_of_reasoning: Collection[str]) -> Strategy:
     parts = list(dict.fromkeys(part.strip().lower() for part in written.split("+")))

@@ -1,6 +1,7 @@
 """Settling which model answers, without loading it. A new back end is a module and a branch here."""
 
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -69,6 +70,9 @@ def _served(settings: Settings, base_url: str) -> ModelChoice:
     address = public_url(base_url)
     if settings.model == "auto":
         raise ImagineError("With --base-url, say which of the server's models to ask: --model NAME.")
+    # Before anything is recorded, in case the key itself was given in place of the name.
+    if settings.api_key_env and not os.environ.get(settings.api_key_env, "").strip():
+        raise ImagineError("The environment variable that --api-key-env names is not set. Give its name, not the key.")
     if settings.scoring == "likelihood":
         raise ImagineError("--scoring likelihood needs a local model. Leave out --base-url, or use --scoring generate.")
 

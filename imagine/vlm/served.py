@@ -60,10 +60,6 @@ class ServedModel:
         self.concurrency, self._settings = settings.concurrency, settings
         self._url, self._variable = public_url(settings.base_url), key_variable(settings)
         self._key = os.environ.get(self._variable, "").strip()
-        if settings.api_key_env and not self._key:
-            raise ImagineError(
-                "The environment variable that --api-key-env names is not set. Give its name, not the key."
-            )
         if not self._key.isascii() or not self._key.isprintable():
             raise ImagineError(f"The key in {self._variable} holds characters that no key has. Set it again.")
         parts = urlsplit(settings.base_url)

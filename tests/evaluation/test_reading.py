@@ -249,6 +249,9 @@ CHOICES = [
     (YES, "B", ["No.", "No, they are separate.", "They are separate."]),
     (YES, None, ["No idea.", "There is no clear view."]),
     (GROUND, "D", ["dirt", "It is bare soil."]),
+    (ROOF, "B", ["A... no wait, B.", "I thought A, but it's actually B.", "A was my thought. B is the better fit."]),
+    (ROOF, None, ["The roof is unclear.", "Let me check each option. Option A: flat roof would mean"]),
+    (YES, None, ["No, I cannot determine that.", "Yes and no."]),
     (DRAWN, "C", ["Arrow C", "The photo matches arrow C.", "Photo C."]),
     (DRAWN, "A", ["Arrow A points at the building."]),
 ]

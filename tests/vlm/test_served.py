@@ -107,7 +107,8 @@ def test_keys_reach_the_server_and_no_file(benchmark, run, server, monkeypatch):
         and server.asked[0].path == f"/v1/chat/completions?token={KEY}"
     )
     assert not any(KEY.encode() in path.read_bytes() for path in finished.folder.rglob("*") if path.is_file())
-    assert KEY not in finished.out + finished.err + run(benchmark, "--api-key-env", KEY, out="other").err
+    mistaken = run(benchmark, "--api-key-env", KEY, out="other")
+    assert KEY not in finished.out + finished.err + mistaken.err and not mistaken.folder.exists()
 
 
 def test_concurrency_is_kept_in_flight(benchmark, run, server):

@@ -3,7 +3,6 @@
 import re
 
 SUBSETS = ("cvusa", "fov")
-TASKS = ("g2s", "s2g", "grounding", "view-arrow", "view-image")
 # The subset, the task, and the file's name up to its split.
 FILES = [
     *((subset, "g2s", f"{subset}/g2s/Ground2Sat_VQA") for subset in SUBSETS),

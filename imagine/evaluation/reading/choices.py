@@ -22,13 +22,18 @@ _FILLER = re.compile(
     _FLAGS,
 )
 _CORRECTION = re.compile(
-    r"\b(?:actually|wait|correction|on second thought|no|instead|rather),? (?:it(?: is|'s| should be| must be)|I mean)",
+    r"\b(?:on second thought|no|instead|rather),? it(?: is|'s| should be| must be)"
+    r"|\b(?:wait(?:,? no)?|actually|correction|I mean)\b(?:,? it's)?",
     _FLAGS,
 )
 _ENDORSED = re.compile(
-    r"[\s).:]{0,4}(?:is|seems|looks) (?:to be )?(?:the )?(?:correct|right|best|answer|most (?:likely|"
-    r"accurate|appropriate))",
+    r"[\s).:]{0,4}(?:fits(?: best)?(?:\.|$)|(?:is|seems|looks) (?:to be )?(?:the )?"
+    r"(?:correct|right|best|better (?:fit|match|answer|choice)|answer|most (?:likely|accurate|appropriate)))",
     _FLAGS,
+)
+# Not every server says when it has cut a reply off, but no sentence ends like this.
+_DANGLING = re.compile(
+    r"(?:[,:]|\b(?:and|but|or|the|an|of|to|with|because|since|although|while|which|that|would|could|might|means?))$"
 )
 _HEDGE = re.compile(
     r"[\s,()\[\].]{0,6}(?:(?:or|and|/|&|vs\.?|maybe|possibly|perhaps|或者?|it could be|it might be|"
@@ -75,7 +80,8 @@ def read_choice(reply: str, options: dict[str, str], cut_off: bool = False) -> s
         lambda m: m[1] + m[2].upper(),
         text,
     )
-    letter = _Reading(text, options).choice(cut_off)
+    unfinished = cut_off or (len(text) > 20 and bool(_DANGLING.search(text[-12:])))
+    letter = _Reading(text, options).choice(unfinished)
     return letter if letter in options else None
 
 
@@ -118,7 +124,7 @@ class _Reading:
         if self._closes_with_answer():
             return self._mentions[-1].letter
         if not self._mentions:
-            return by_fragment(self._text, self._options)
+            return None if _DOUBT.search(self._text) else by_fragment(self._text, self._options)
         return self._only_one_affirmed()
 
     def _stated(self) -> int | None:
@@ -159,6 +165,8 @@ class _Reading:
         if not self._mentions:
             return False
         first = self._mentions[0]
+        if not first.by_letter and _DOUBT.search(self._text, first.end):
+            return False
         leads = re.fullmatch(r"(?i)[\s(\[\"'-]{0,4}(?:option |choice )?\(?", self._text[: first.start])
         # "A. Flat roof: this would need ..." begins a review of the options, which may have been cut short.
         if first.end - first.start > 1 and cut_off and re.match(r" ?[:-]", self._text[first.end : first.end + 2]):

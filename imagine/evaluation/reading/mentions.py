@@ -52,7 +52,7 @@ def _text_mentions(text: str, options: dict[str, str]) -> list[Mention]:
 
     def pattern(words: tuple[str, ...]) -> str:
         # "No" is an answer only on its own, not in "no clear view"; nor is the article in "building a shed".
-        alone = r"(?=\s{0,3}(?:[,.!;:)\n-]|$|or\b|/))" if words in (("no",), ("yes",)) else ""
+        alone = r"(?=\s{0,3}(?:[,.!;:)\n-]|$|(?:or|and|it|they|there)\b|/))" if words in (("no",), ("yes",)) else ""
         article = r"(?!(?-i:(?<=a) [a-z]))" if words[-1] == "a" and len(words) > 1 else ""
         return "(" + r"\W{1,4}".join(map(re.escape, words)) + rf")(?!\w){alone}{article}"
 
@@ -77,7 +77,7 @@ def find_mentions(text: str, options: dict[str, str]) -> list[Mention]:
 
 def by_fragment(text: str, options: dict[str, str]) -> str | None:
     """A reply of a word or two that only one option has, such as "Gabled"."""
-    words = set(_words(text)) - {"the", "a", "an", "it", "is", "its", "s"}
+    words = set(_words(text)) - ({"the", "a", "an", "it", "is", "its", "s"} - ({"a"} if " A" in text else set()))
     if not 0 < len(words) <= 4 or words <= {"not", "no", "are", "they", "in", "of", "one", "only"}:
         return None
     fitting = [letter for letter, option in options.items() if words <= set(_words(option))]
