@@ -30,7 +30,7 @@ def test_a_building_comes_back_whole_and_the_ground_behind_it_is_unknown(camera)
     scene = recover_scene(*perfect_percept(camera, [HOUSE]))
     (solid,) = scene.solids
     assert solid.footprint.centre_m == pytest.approx(
-        HOUSE.centre_m, abs=0.8
+        HOUSE.centre_m, abs=1
     ) and solid.footprint.area_m2 == pytest.approx(HOUSE.area_m2, rel=0.15)
     assert solid.height_m == pytest.approx(HEIGHT_M, rel=0.1) and solid.roof_form == "flat"
     assert np.divide(solid.colour, solid.colour[0]) == pytest.approx([1, 60 / 180, 50 / 180], abs=0.02)

@@ -29,7 +29,8 @@ def find_boxes(image: Array) -> list[DrawnBox]:
         of_hue = np.abs((hue - ink_deg + 180) % 360 - 180) < 22
         # JPEG washes a thin line's colour out, so fainter inks are tried after the pure one.
         inks = [of_hue & (chroma > least) for least in (0.8, 0.6, 0.48, 0.36)]
-        for ink in filter(np.any, inks):
+        # Faint orange and yellow are also the colours of soil and straw.
+        for ink in filter(np.any, inks[:3] if name in ("orange", "yellow") else inks):
             for box in _rectangles(ink):
                 if all(box_iou(box, other.box) < 0.6 for other in found):
                     x1, y1, x2, y2 = map(int, box)
@@ -51,7 +52,9 @@ def _runs(ink: Array) -> list[tuple[int, int, int]]:
 def _rectangles(ink: Array) -> list[Box]:
     """A bottom edge, two sides that rise from its ends, a top edge, and little ink inside."""
     found: list[Box] = []
-    mended = cv2.morphologyEx(ink.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), dtype=np.uint8)) > 0
+    # Gaps along a line are closed, without thickening it.
+    closed = (cv2.morphologyEx(ink.astype(np.uint8), cv2.MORPH_CLOSE, np.ones(s, np.uint8)) for s in ((1, 7), (7, 1)))
+    mended = np.logical_or(*closed)
     for bottom, left, right in sorted(_runs(mended), reverse=True):
         sides = mended[: bottom + 1, left : left + 3].any(axis=1) & mended[: bottom + 1, right - 3 : right].any(axis=1)
         highest = int(np.flatnonzero(~sides).max(initial=-1)) + 1
