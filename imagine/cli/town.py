@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from imagine.cli.flags import positive
 from imagine.errors import ImagineError
 from imagine.terminal import counted, say
 
@@ -12,6 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scenes", type=int, default=10, metavar="N", help="of each subset (default: 10)")
     parser.add_argument("--split", choices=("train", "tune", "val", "test"), default="test")
     parser.add_argument("--subset", choices=("cvusa", "fov"), help="by default both")
+    parser.add_argument(
+        "--rounds", type=positive, default=1, metavar="N", help="ask up to N questions a category about each scene"
+    )
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -20,7 +24,7 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.scenes < 1:
         raise ImagineError("--scenes must be at least 1.")
     subsets = [arguments.subset] if arguments.subset else ["cvusa", "fov"]
-    write_town(arguments.out, arguments.split, arguments.scenes, subsets)
+    write_town(arguments.out, arguments.split, arguments.scenes, subsets, arguments.rounds)
     say(
         f"{counted(arguments.scenes, 'synthetic scene')} of {' and '.join(subsets)}, split "
         f"{arguments.split}: {arguments.out}"

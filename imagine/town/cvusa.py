@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from imagine.geometry.arrays import bearing_of, range_of
+from imagine.geometry.arrays import bearing_of, compass_name, range_of
 from imagine.geometry.cameras import Panorama
 from imagine.geometry.grid import Grid
-from imagine.town import photography
-from imagine.town.asking import Asked, balanced, choice, comparison
-from imagine.town.naming import Sighting, sightings, street_names, tile_names
+from imagine.town import photography, working
+from imagine.town.asking import Asked, balanced, choice, comparison, indexed
+from imagine.town.naming import sightings, street_names, tile_names
 from imagine.town.photography import Pose
 from imagine.town.plan import Plan
 from imagine.town.sheet import Sheet, add_grounding
+from imagine.town.working import Cast, KeyObject, Working
 from imagine.town.world import World
 
 TILE = Grid(750, 172 / 750)
@@ -34,7 +35,17 @@ REGIONS = {
     "The right-quarter region": 90,
     "The far edge region": 180,
 }
-COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+_GAPS = {
+    "joined": "Their walls meet, with no gap.",
+    "separate": "Open ground lies between their walls.",
+    "linked": "A low, narrow passage crosses the gap between their walls.",
+}
+_GROWTH = {
+    "trees": "Tall crowns stand on it.",
+    "shrubs": "Low, rounded bushes stand on it.",
+    "grass": "It is level and green, with no crowns.",
+    "none": "It is bare.",
+}
 _PANORAMA = "This is a 360-degree street panorama whose centre faces north."
 _TILE = "This satellite tile is north-up. A 360-degree panorama is taken at its centre, with north in the middle."
 
@@ -55,68 +66,63 @@ def cvusa_scene(world: World, name: str, rng: np.random.Generator) -> Sheet:
     seen = sightings(world, street, camera, Pose())
     from_street, from_tile = street_names(seen, camera), tile_names(world.plan, above, (0, 0), "the centre")
     for stem, asked in (
-        ("cvusa/g2s/Ground2Sat_VQA", ground_to_satellite(world.plan, seen, from_street, rng)),
-        ("cvusa/s2g/Sat2Ground_VQA", satellite_to_ground(world.plan, seen, from_tile, rng)),
+        ("cvusa/g2s/Ground2Sat_VQA", ground_to_satellite(world.plan, Cast.in_photo(seen, from_street), rng)),
+        ("cvusa/s2g/Sat2Ground_VQA", satellite_to_ground(world.plan, Cast.in_tile(seen, from_tile, above), rng)),
     ):
-        sheet.rows[stem] = [{"img_id": name, "q_index": index, **paths, **row} for index, row in enumerate(asked)]
+        sheet.rows[stem] = [{"img_id": name, "q_index": row["q_index"], **paths, **row} for row in indexed(asked)]
     ids = {"img_id": name, "dataset": "cvusa"}
     add_grounding(sheet, ids, paths["street_path"], paths["sat_path"], seen, above, from_street, from_tile, rng)
     sheet.describe(seen)
+    sheet.truth["style"] = world.plan.style
     return sheet
 
 
-def ground_to_satellite(
-    plan: Plan, seen: list[Sighting], names: dict[int, str], rng: np.random.Generator
-) -> Iterator[Asked]:
+def ground_to_satellite(plan: Plan, cast: Cast, rng: np.random.Generator) -> Iterator[Asked]:
+    names, named = cast.names, cast.named
+    areas_m2 = {sighting.index: sighting.building.area_m2() for sighting in named}
+
     def about_pair(ending: str, pair: tuple[int, int]) -> str:
         return f"{_PANORAMA} Building A is {names[pair[0]]}. Building B is {names[pair[1]]}. {ending}"
 
-    named = [sighting for sighting in seen if sighting.index in names]
     yield from comparison(
         "distance_to_camera",
         {sighting.index: 1 / sighting.range_m for sighting in named},
         ("Building A", "Building B", "They are about the same distance"),
         lambda pair: about_pair("Seen from above, which is closer to the camera?", pair),
+        cast.working(lambda one: f"is {one.range_m:.1f} m away"),
         rng,
     )
     yield from comparison(
         "building_footprint_area",
-        {sighting.index: sighting.building.area_m2() for sighting in named},
+        areas_m2,
         ("Building A", "Building B", "They are about the same area"),
         lambda pair: about_pair("Seen from above, which has the larger footprint?", pair),
+        cast.working(lambda one: f"covers {areas_m2[one.index]:.0f} square metres"),
         rng,
     )
     yield from balanced(
         "roof_form",
         {option: [s.index for s in named if s.building.roof_form == form] for form, option in ROOFS.items()},
         lambda index: f"{_PANORAMA} Seen from above, what roof does {names[index]} have?",
+        cast.working(working.roof_form),
         rng,
     )
     # The layout draws a pair's connection evenly. Their places are left unsaid, since the gap would show in them.
     for pair in plan.pairs:
         if pair.first in names and pair.second in names:
-            first, second = (plan.buildings[index].facade_colour for index in (pair.first, pair.second))
-            side = COMPASS[
-                round(
-                    float(
-                        bearing_of(plan.buildings[pair.first].rect.centre_m + plan.buildings[pair.second].rect.centre_m)
-                    )
-                    / 45
-                )
-                % 8
-            ]
+            first, second = (plan.buildings[index] for index in (pair.first, pair.second))
+            side = compass_name(float(bearing_of(first.rect.centre_m + second.rect.centre_m)))
             text = (
-                f"{_PANORAMA} To the {side}, a building with {first} walls stands next to one with {second} "
-                "walls. Seen from above, are they connected?"
+                f"{_PANORAMA} To the {side}, a building with {first.facade_colour} walls stands next to one with "
+                f"{second.facade_colour} walls. Seen from above, are they connected?"
             )
-            yield choice("building_connection", text, list(CONNECTIONS.values()), CONNECTIONS[pair.connection])
+            why = Working(cast.objects(pair.first, pair.second), _GAPS[pair.connection])
+            yield choice("building_connection", text, list(CONNECTIONS.values()), CONNECTIONS[pair.connection], why)
             break
 
 
-def satellite_to_ground(
-    plan: Plan, seen: list[Sighting], names: dict[int, str], rng: np.random.Generator
-) -> Iterator[Asked]:
-    named = [sighting for sighting in seen if sighting.index in names]
+def satellite_to_ground(plan: Plan, cast: Cast, rng: np.random.Generator) -> Iterator[Asked]:
+    names, named = cast.names, cast.named
     yield from balanced(
         "visibility",
         {
@@ -124,6 +130,7 @@ def satellite_to_ground(
             "Not occluded": [s.index for s in named if s.share > 0.7],
         },
         lambda index: f"{_TILE} In the panorama, is {names[index]} occluded (wholly or mostly hidden)?",
+        cast.working(working.share_seen),
         rng,
     )
     yield from balanced(
@@ -135,6 +142,7 @@ def satellite_to_ground(
             for region, middle_deg in REGIONS.items()
         },
         lambda index: f"{_TILE} In which region of the panorama does {names[index]} appear?",
+        cast.working(working.on_compass),
         rng,
     )
     yield from comparison(
@@ -142,10 +150,15 @@ def satellite_to_ground(
         {sighting.index: sighting.building.height_m for sighting in named if sighting.share > 0.2},
         ("Building A is taller", "Building B is taller", "They are approximately the same height"),
         lambda pair: f"{_TILE} Building A is {names[pair[0]]}. Building B is {names[pair[1]]}. Which is really taller?",
+        cast.working(working.height),
         rng,
     )
     if plan.plot:
         centre_m = plan.plot.rect.centre_m
-        place = f"about {range_of(centre_m):.0f} m to the {COMPASS[round(float(bearing_of(centre_m)) / 45) % 8]}"
+        place = f"about {range_of(centre_m):.0f} m to the {compass_name(float(bearing_of(centre_m)))}"
         text = f"{_TILE} In the panorama, what is the main vegetation on the open plot {place}?"
-        yield choice("vegetation", text, list(COVERS.values()), COVERS[plan.plot.cover])
+        corners = TILE.to_pixels(plan.plot.rect.corners_m())
+        (x1, y1), (x2, y2) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        plot = KeyObject(f"the open plot {place}", (x1, y1, x2, y2), "a gap between the buildings beside the road")
+        why = Working((plot,), _GROWTH[plan.plot.cover])
+        yield choice("vegetation", text, list(COVERS.values()), COVERS[plan.plot.cover], why)

@@ -1,9 +1,11 @@
 """Writing the town in CVSBench's layout, scene by scene, so that it is read like the real thing."""
 
+import contextlib
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -11,12 +13,14 @@ from PIL import Image
 
 from imagine.data.benchmarks import TOWN_MARKER
 from imagine.data.cvsbench.layout import FILES
+from imagine.data.question import Item
 from imagine.errors import ImagineError
-from imagine.files import write_json, write_text
+from imagine.files import cache_folder, write_json, write_text
 from imagine.geometry.arrays import Array
 from imagine.images import save_image
 from imagine.terminal import progress
 from imagine.text_files import read_json_object
+from imagine.town.asking import ROUND_STEP
 from imagine.town.cvusa import cvusa_scene
 from imagine.town.fov import fov_scene
 from imagine.town.sheet import truth_path
@@ -33,12 +37,20 @@ def scene_name(split: str, index: int) -> str:
     return f"{SPLITS.index(split) + 1}{index:06d}"
 
 
+def cached_town() -> Path:
+    return cache_folder() / "town" / f"v{VERSION}"
+
+
+def round_of(item: Item) -> int:
+    return int(item.question.id.rpartition(".q")[2]) // ROUND_STEP
+
+
 def record_path(root: Path, subset: str, name: str) -> Path:
     return root / "truth" / subset / f"{name}.json"
 
 
-def write_town(root: Path, split: str, scenes: int, subsets: Sequence[str] = tuple(_MAKERS)) -> None:
-    """At least `scenes` of each subset. Scenes that are already there are kept."""
+def write_town(root: Path, split: str, scenes: int, subsets: Sequence[str] = tuple(_MAKERS), rounds: int = 1) -> None:
+    """At least `scenes` of each subset, each asked about in up to `rounds`. Scenes that are already there are kept."""
     marker = root / TOWN_MARKER
     if not marker.exists() and any((root / subset).exists() for subset in _MAKERS):
         raise ImagineError(f"{root}: already holds another dataset, which would be overwritten. Use another --out.")
@@ -49,12 +61,20 @@ def write_town(root: Path, split: str, scenes: int, subsets: Sequence[str] = tup
     write_json(marker, {"synthetic": True, "version": VERSION})
     with FileLock(root / ".lock"):
         wanted = [(subset, index) for index in range(scenes) for subset in subsets]
-        missing = [(s, i) for s, i in wanted if not record_path(root, s, scene_name(split, i)).exists()]
+        missing = [(s, i) for s, i in wanted if not _is_whole(record_path(root, s, scene_name(split, i)))]
         with progress("Building the town", len(missing)) as advance:
             for subset, index in missing:
                 _write_scene(root, split, subset, index)
                 advance()
-        _write_question_files(root, split, subsets)
+        _write_question_files(root, split, subsets, rounds)
+
+
+def _is_whole(record: Path) -> bool:
+    """A scene whose record is damaged, or lacks the `questions`, is built again, to the same pixels."""
+    try:
+        return "questions" in read_json_object(record)
+    except ImagineError:
+        return False
 
 
 def _write_scene(root: Path, split: str, subset: str, index: int) -> None:
@@ -62,16 +82,24 @@ def _write_scene(root: Path, split: str, subset: str, index: int) -> None:
     sheet = _MAKERS[subset](build_world(subset, rng), name, rng)
     for path, image in sheet.images.items():
         save_image(root / path, image)
+    first_round = {stem: _public(rows, 1) for stem, rows in sheet.rows.items()}
     # Last, because it marks the scene as whole.
-    write_json(record_path(root, subset, name), sheet.truth | {"rows": sheet.rows})
+    write_json(record_path(root, subset, name), sheet.truth | {"rows": first_round, "questions": sheet.rows})
 
 
-def _write_question_files(root: Path, split: str, subsets: Sequence[str]) -> None:
+def _public(rows: list[dict[str, Any]], rounds: int) -> list[dict[str, Any]]:
+    kept = (row for row in rows if row.get("q_index", 0) < rounds * ROUND_STEP)
+    return [{name: value for name, value in row.items() if name != "working"} for row in kept]
+
+
+def _write_question_files(root: Path, split: str, subsets: Sequence[str], rounds: int) -> None:
     lines: dict[str, list[str]] = defaultdict(list)
     for subset in subsets:
         for path in sorted((root / "truth" / subset).glob(f"{scene_name(split, 0)[0]}*.json")):
-            for stem, rows in read_json_object(path)["rows"].items():
-                lines[stem] += (json.dumps(row) + "\n" for row in rows)
+            with contextlib.suppress(ImagineError):
+                record = read_json_object(path)
+                for stem, rows in record.get("questions", record["rows"]).items():
+                    lines[stem] += (json.dumps(row) + "\n" for row in _public(rows, rounds))
     for subset, _, stem in FILES:
         if subset in subsets:
             write_text(root / f"{stem}_{split}.jsonl", "".join(lines[stem]))

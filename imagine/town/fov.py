@@ -5,17 +5,18 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from imagine.geometry.arrays import bearing_of, range_of, towards, wrap_deg
+from imagine.geometry.arrays import Array, bearing_of, compass_name, range_of, towards, wrap_deg
 from imagine.geometry.cameras import STREET_VIEW_HEIGHT_M, Pinhole
 from imagine.geometry.grid import Grid
 from imagine.geometry.labels import Label, is_ground
-from imagine.town import composites, photography
-from imagine.town.asking import LETTERS, Asked, balanced, comparison
+from imagine.town import composites, photography, working
+from imagine.town.asking import LETTERS, Asked, balanced, comparison, indexed
 from imagine.town.cvusa import ROOFS
-from imagine.town.naming import Sighting, sightings, street_names, tile_names
+from imagine.town.naming import sightings, street_names, tile_names
 from imagine.town.photography import Pose, Sight
 from imagine.town.plan import Material
 from imagine.town.sheet import Sheet, add_grounding
+from imagine.town.working import Cast, KeyObject, Working
 from imagine.town.world import World
 
 SIZE, VIEWS = 512, 4
@@ -45,7 +46,11 @@ def fov_scene(world: World, name: str, rng: np.random.Generator) -> Sheet:
     above = photography.look_from_above(world, grid)
     tile_path, views = f"fov/data/satellite/{name}/{name}.jpg", _find_views(world, subject, grid, above, rng)
     tile = sheet.images[tile_path] = photography.satellite_picture(world, above, grid, rng)
-    sheet.truth = {"tile": asdict(grid), "views": [asdict(view.pose) | asdict(view.camera) for view in views]}
+    sheet.truth = {
+        "style": plan.style,
+        "tile": asdict(grid),
+        "views": [asdict(view.pose) | asdict(view.camera) for view in views],
+    }
 
     paths = [f"fov/data/street/{name}/{number}.jpg" for number in range(1, len(views) + 1)]
     for number, (view, path) in enumerate(zip(views, paths, strict=True), start=1):
@@ -60,10 +65,10 @@ def fov_scene(world: World, name: str, rng: np.random.Generator) -> Sheet:
         )
         ids = {"sample_id": name, "view_id": number, "source_image": path, "target_image": arrow_path}
         for stem, asked in (
-            ("fov/g2s/Ground2Sat_VQA", _ground_to_satellite(seen, from_street, rng)),
-            ("fov/s2g/Sat2Ground_VQA", _satellite_to_ground(seen, from_tile, sight, rng)),
+            ("fov/g2s/Ground2Sat_VQA", _ground_to_satellite(Cast.in_photo(seen, from_street), rng)),
+            ("fov/s2g/Sat2Ground_VQA", _satellite_to_ground(Cast.in_tile(seen, from_tile, above), sight, rng)),
         ):
-            sheet.rows.setdefault(stem, []).extend(ids | {"q_index": index} | row for index, row in enumerate(asked))
+            sheet.rows.setdefault(stem, []).extend(ids | row for row in indexed(asked))
         if number == 1:
             centred = {subject: "the building at the centre"}
             add_grounding(
@@ -112,12 +117,13 @@ def _find_views(world: World, subject: int, grid: Grid, above: Sight, rng: np.ra
     return views
 
 
-def _ground_to_satellite(seen: list[Sighting], names: dict[int, str], rng: np.random.Generator) -> Iterator[Asked]:
-    named = [sighting for sighting in seen if sighting.index in names]
+def _ground_to_satellite(cast: Cast, rng: np.random.Generator) -> Iterator[Asked]:
+    names, named = cast.names, cast.named
     yield from balanced(
         "roof",
         {option: [s.index for s in named if s.building.roof_form == form] for form, option in ROOFS.items()},
         lambda index: f"Seen from above, what roof does {names[index]} have?",
+        cast.working(working.roof_form),
         rng,
     )
     yield from balanced(
@@ -127,14 +133,13 @@ def _ground_to_satellite(seen: list[Sighting], names: dict[int, str], rng: np.ra
             for option in ("Symmetric", "Not symmetric")
         },
         lambda index: f"Seen from above, is the footprint of {names[index]} mirror-symmetric?",
+        cast.working(lambda one: f"has {'a' if one.building.symmetric else 'no'} mirror line in its outline"),
         rng,
     )
 
 
-def _satellite_to_ground(
-    seen: list[Sighting], names: dict[int, str], sight: Sight, rng: np.random.Generator
-) -> Iterator[Asked]:
-    named = [sighting for sighting in seen if sighting.index in names]
+def _satellite_to_ground(cast: Cast, sight: Sight, rng: np.random.Generator) -> Iterator[Asked]:
+    names, named = cast.names, cast.named
     ahead = [sighting for sighting in named if abs(sighting.bearing_deg) < 24]
     places = {
         side: [s.index for s in ahead if low < s.bearing_deg < high and s.share > 0.2]
@@ -145,6 +150,7 @@ def _satellite_to_ground(
         places
         | {"Not visible in the forward view": [s.index for s in named if not s.pixels and abs(s.bearing_deg) > 40]},
         lambda index: f"{_ARROW} Where in the photo is {names[index]}?",
+        cast.working(working.off_axis),
         rng,
     )
     yield from balanced(
@@ -154,6 +160,7 @@ def _satellite_to_ground(
             "Not occluded (clear view)": [s.index for s in ahead if s.share > 0.7],
         },
         lambda index: f"{_ARROW} In the photo, is {names[index]} mostly hidden?",
+        cast.working(working.share_seen),
         rng,
     )
     yield from comparison(
@@ -163,6 +170,7 @@ def _satellite_to_ground(
         lambda pair: (
             f"{_ARROW} The first building is {names[pair[0]]}; the second is {names[pair[1]]}. Which is taller?"
         ),
+        cast.working(working.height),
         rng,
     )
     halves = {"left": np.s_[:, : SIZE // 2], "right": np.s_[:, SIZE // 2 :]}
@@ -174,8 +182,22 @@ def _satellite_to_ground(
             for option, material in MATERIALS.items()
         },
         lambda side: f"{_ARROW} What covers most of the ground in the {side} half of the photo?",
+        lambda side: _ground_working(side, ground[side]),
         rng,
     )
+
+
+def _ground_working(side: str, materials: Array) -> Working:
+    share, name = max((float((materials == material).mean()), option) for option, material in MATERIALS.items())
+    patch = KeyObject(f"the ground ahead of the arrow, to its {side}", None, f"the lower {side} part of the photo")
+    return Working((patch,), f"{name} covers about {share:.0%} of it.")
+
+
+def _viewpoint_working(pose: Pose, grid: Grid) -> Working:
+    offset_m = np.subtract((pose.x_m, pose.y_m), grid.centre_m)
+    side, facing = compass_name(float(bearing_of(offset_m))), compass_name(pose.heading_deg)
+    building = KeyObject("the building at the centre of the tile", None, f"its {side} side, seen from the street")
+    return Working((building,), f"The camera stands {range_of(offset_m):.0f} m to its {side}, and looks {facing}.")
 
 
 def _add_viewpoint_tasks(
@@ -210,5 +232,6 @@ def _add_viewpoint_tasks(
             "image_path": path,
             "question": text,
             "answer": LETTERS[order.index(view)],
+            "working": asdict(_viewpoint_working(poses[view], grid)),
         }
         sheet.rows[f"fov/gs_view/{task}"] = [row]

@@ -10,6 +10,7 @@ from imagine.geometry.arrays import Array, Box, mask_box
 from imagine.geometry.cameras import Camera
 from imagine.town.naming import Sighting
 from imagine.town.photography import Sight, depth_of
+from imagine.town.working import KeyObject, Working, from_above, from_street, off_axis
 
 RED = (255, 0, 0)
 _GROUNDED_BUILDINGS = 2
@@ -78,12 +79,14 @@ def add_grounding(
             tile_names.get(sighting.index),
             f"satellite/{name}_G2S",
         )
-        for task, (path, box, words, boxed), (target_path, target_box, _, _) in (
-            ("Ground2Sat", street, tile),
-            ("Sat2Ground", tile, street),
+        finding = f"It is {sighting.range_m:.0f} m from the camera, and {off_axis(sighting)}."
+        for task, (path, box, words, boxed), (target_path, target_box, _, _), elsewhere in (
+            ("Ground2Sat", street, tile, from_above(sighting)),
+            ("Sat2Ground", tile, street, from_street(sighting)),
         ):
             sheet.images[f"{subset}/gs_grounding/bbox_images/{boxed}_bbox.jpg"] = with_box(sheet.images[path], box)
-            asked = [
+            found = asdict(Working((KeyObject(words or "the boxed building", box, elsewhere),), finding))
+            asked: list[dict[str, Any]] = [
                 {
                     "level": 3,
                     "question": "A building is boxed in the first image. Find it in the second.",
@@ -98,5 +101,6 @@ def add_grounding(
                 "source_image": path,
                 "target_image": target_path,
                 "target_bbox": target_box,
+                "working": found,
             }
             sheet.rows.setdefault(f"{subset}/gs_grounding/{task}_5level", []).append(ids | row | {"questions": asked})

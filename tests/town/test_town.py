@@ -12,6 +12,7 @@ from imagine.geometry.labels import Label
 from imagine.images import load_rgb
 from imagine.town.asking import balanced
 from imagine.town.dataset import true_depth
+from imagine.town.working import Working
 from imagine.town.world import SPLITS, lay_out, scene_rng
 
 
@@ -45,13 +46,17 @@ def test_true_depth_puts_walls_on_the_true_footprints(town):
     assert np.percentile(distances_m, 95) < 0.7
 
 
+def asked_about(subjects, rng):
+    return list(balanced("c", subjects, str, lambda _: Working((), ""), rng))
+
+
 def test_the_right_option_is_even_however_lopsided_the_scene():
-    rng, subjects = np.random.default_rng(0), {"common": range(50), "rare": [0], "absent": []}
-    asked = [question for _ in range(2000) for question in balanced("c", subjects, str, rng)]
-    assert Counter(question["answer"] for question in asked)["A"] == pytest.approx(1000, abs=70)
-    assert asked[0]["options"] == ["A) common", "B) rare"] and not list(
-        balanced("c", {"only": [1], "none": []}, str, rng)
-    )
+    rng, subjects = np.random.default_rng(0), {"common": range(50), "rare": [100, 101], "absent": []}
+    scenes = [asked_about(subjects, rng) for _ in range(2000)]
+    for round_ in (0, 1):
+        assert Counter(asked[round_]["answer"] for asked in scenes)["A"] == pytest.approx(1000, abs=70)
+    assert all(len({question["question"] for question in asked}) == len(asked) for asked in scenes)
+    assert scenes[0][0]["options"] == ["A) common", "B) rare"] and not asked_about({"only": [1], "none": []}, rng)
 
 
 def test_another_dataset_is_not_overwritten(benchmark, cli):
