@@ -1,16 +1,20 @@
 """Which processor a model runs on."""
 
+import ctypes
 import functools
+import platform
 from typing import Any
 
 from imagine.errors import ImagineError
 
-_LARGE_ROWS = 32
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+"""From glibc's malloc.h."""
 
 
 def pick_device(wanted: str = "auto") -> str:
     import torch
 
+    reuse_freed_memory()
     if wanted == "auto":
         return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
@@ -26,6 +30,17 @@ def free_gpu_gb(device: str) -> float:
     if device.startswith("cuda"):
         return torch.cuda.mem_get_info(device)[0] / 1e9
     return torch.mps.recommended_max_memory() / 1e9 if device == "mps" else 0.0
+
+
+def free_gb(device: str) -> float:
+    import psutil
+
+    return psutil.virtual_memory().available / 1e9 if device == "cpu" else free_gpu_gb(device)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Only CUDA has a class of error for it."""
+    return any(words in str(error).lower() for words in ("out of memory", "can't allocate memory", "not enough memory"))
 
 
 def usual_dtype(device: str) -> Any:
@@ -44,28 +59,13 @@ def has_fast_bfloat16() -> bool:
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
-def with_fast_linears(model: Any) -> Any:
-    """For inference on a CPU: large float32 products go to oneDNN, at the same precision.
-
-    torch sends them to MKL, which on AMD processors is less than half as fast.
-    """
-    import torch
-
-    def multiply(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
-
-    def forward(layer: torch.nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
-        large = inputs.numel() >= _LARGE_ROWS * layer.in_features and not torch.is_grad_enabled()
-        return (multiply if large else torch.nn.functional.linear)(inputs, layer.weight, layer.bias)
-
-    try:
-        multiply(torch.ones(2, 2), torch.ones(2, 2), None)
-    except (AttributeError, RuntimeError):
-        return model
-    for layer in model.modules():
-        if type(layer) is torch.nn.Linear and layer.weight.is_cpu and layer.weight.dtype == torch.float32:
-            vars(layer)["forward"] = functools.partial(forward, layer)
-    return model
+@functools.cache
+def reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again costs a CPU a sixth of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def free_memory() -> None:

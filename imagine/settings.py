@@ -73,6 +73,9 @@ class ViewSettings(_Group):
         None, description="a tile's width on the ground; by default 172 for cvusa and 130 for fov"
     )
     marks: bool = Field(True, description="number the objects, in the photo and in the view")
+    map_labels: bool = Field(
+        False, description="write each building's colour, place, distance, area and roof on the map"
+    )
     carry_boxes: bool = Field(True, description="carry boxes drawn on the photo over to the map")
     proposal: bool = Field(True, description="in grounding, offer the box or the candidates that geometry finds")
     textures: bool = Field(True, description="paint the miniature's facades from the photo")
@@ -105,6 +108,7 @@ class Settings(ViewSettings):
     categories: Names = Field((), description="by default all")
     ids: Annotated[str | None, Optional] = Field(None, description="a file of question ids, one to a line")
     limit: Annotated[int | None, Field(ge=1), Optional] = Field(None, description="by default all, but for the town 24")
+    town_rounds: int = Field(1, ge=1, description="for the town, up to this many questions a category and scene")
     seed: int = Field(0, ge=0, description="seeds the order of questions, donor scenes and resampling")
     skip_invalid: bool = Field(False, description="leave out the rows that have problems")
     follow_links: bool = Field(False, description="accept images that links place outside the dataset")
@@ -127,6 +131,32 @@ class Settings(ViewSettings):
         "auto", description="whether a local SmolVLM splits images into tiles; auto is off on a CPU"
     )
     device: str = Field("auto", description="where a local VLM runs: cpu, cuda, cuda:N or mps")
+    fast_path: bool = Field(True, description="false makes a local VLM take one generate() call a question")
+    batch_size: Annotated[int | None, Field(ge=1), Optional] = Field(
+        None, description="a local VLM's requests at once; by default what memory allows"
+    )
+    feature_cache: Literal["auto", "on", "off"] = Field(
+        "auto", description="whether a local VLM's image features are kept in the cache; auto is on for a CPU"
+    )
+    vision_precision: Literal["auto", "bfloat16"] = Field(
+        "auto", description="bfloat16 speeds the vision tower up on a CPU that has it, and changes some answers"
+    )
+
+    engine: Literal["local", "ray"] = Field("local", description="what runs the work")
+    ray_address: Annotated[str | None, Optional] = Field(None, description="a cluster to join; else one is started")
+    shard: Annotated[str | None, Optional] = Field(None, description="K/N asks the Kth of N shares of the scenes")
+    imagine_workers: Annotated[int | None, Field(ge=1), Optional] = Field(
+        None, description="with Ray, how many make views; by default what the cluster holds"
+    )
+    answer_workers: Annotated[int | None, Field(ge=1), Optional] = Field(
+        None, description="with Ray, how many hold the VLM; by default what the cluster holds"
+    )
+    imagine_gpus: Annotated[float | None, Field(ge=0), Optional] = Field(
+        None, description="with Ray, GPUs for each worker that makes views; by default 1 if the cluster has any"
+    )
+    answer_gpus: Annotated[float | None, Field(ge=0), Optional] = Field(
+        None, description="with Ray, GPUs for each worker that holds the VLM; by default 1 if the cluster has any"
+    )
 
     base_url: Annotated[str | None, Optional] = Field(None, description="an OpenAI-compatible server")
     api_key_env: Annotated[str | None, Optional] = Field(None, description="the variable that holds its key")
@@ -141,6 +171,20 @@ class Settings(ViewSettings):
     )
     retries: int = Field(5, ge=0, description="further attempts at a request that failed")
     timeout_s: float = Field(300, gt=0, description="how long to wait for one reply")
+
+    def naming(self, exclude: set[str]) -> dict[str, Any]:
+        """Those that name a run's folder. One that format 1 began without counts only once it is changed."""
+        unchanged = {name for name in _LATER if getattr(self, name) == Settings.model_fields[name].default}
+        return self.model_dump(mode="json", exclude=exclude | unchanged)
+
+
+_LATER = {"vision_precision": "model files", "map_labels": "depth-bev version", "town_rounds": None}
+"""Each with the key of an identity that shows it to have mattered."""
+
+
+def with_later_defaults(identity: dict[str, Any]) -> dict[str, Any]:
+    """A stored identity that lacks one of these was made at its default."""
+    return {name: Settings.model_fields[name].default for name, key in _LATER.items() if key in identity} | identity
 
 
 def assignments(written: Iterable[str], flag: str = "--set") -> dict[str, str]:

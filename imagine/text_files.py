@@ -64,3 +64,10 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ImagineError(f"{path}: is not valid TOML: {error}. Correct that line.") from error
+
+
+def refuse_other_format(path: Path, found: object, known: int) -> None:
+    if type(found) is int and found > known:
+        raise ImagineError(f"{path}: has format {found}, and this imagine reads up to {known}. Upgrade imagine.")
+    if found != known:
+        raise ImagineError(f"{path}: has format {found!r}, where {known} was expected. Restore or correct the file.")

@@ -10,8 +10,10 @@ from imagine.errors import ImagineError
 from imagine.evaluation import results as stored
 from imagine.evaluation.folder import RunFolder
 from imagine.evaluation.importing import import_outputs
+from imagine.evaluation.merging import merge_runs
 from imagine.evaluation.runner import execute
 from imagine.evaluation.scoring import Line
+from imagine.extras import require_extra
 from imagine.report import summary
 from imagine.report.figures import write_figure
 from imagine.report.page import plot_url, write_report
@@ -38,10 +40,9 @@ class Answers:
 
     def to_dataframe(self) -> "pandas.DataFrame":
         """A row for each question and strategy, with the fields of predictions.jsonl, and `arm` for its label."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise ImagineError("A DataFrame needs pandas. Install it: pip install pandas") from error
+        require_extra("notebooks", "A DataFrame")
+        import pandas
+
         return pandas.DataFrame([{"arm": name} | line for name, lines in self._arms.items() for line in lines])
 
     def _headline(self) -> summary.Table:
@@ -113,6 +114,13 @@ def imported(source: PathLike, out: PathLike) -> stored.Results:
     folder = RunFolder(Path(out))
     with folder.locked():
         import_outputs(Path(source), folder)
+        return publish(folder)
+
+
+def merged(shards: Iterable[PathLike], out: PathLike) -> stored.Results:
+    folder = RunFolder(Path(out))
+    with folder.locked():
+        merge_runs([Path(shard) for shard in shards], folder)
         return publish(folder)
 
 

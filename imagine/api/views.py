@@ -13,6 +13,7 @@ from imagine.api.runs import PathLike, settings_of
 from imagine.data.question import Question
 from imagine.errors import ImagineError
 from imagine.evaluation.preparing import prepare_views
+from imagine.extras import require_extra
 from imagine.files import cache_folder, digest
 from imagine.images import decode, read_file
 from imagine.settings import Settings, ViewSettings
@@ -46,10 +47,9 @@ class Imagined:
 
     def to_dataframe(self) -> "pandas.DataFrame":
         """A row for each object."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise ImagineError("A DataFrame needs pandas. Install it: pip install pandas") from error
+        require_extra("notebooks", "A DataFrame")
+        import pandas
+
         return pandas.json_normalize(self.scene["objects"])
 
     def __repr__(self) -> str:
@@ -110,4 +110,4 @@ def register_view(
             else View((Picture(keep_picture(result.convert("RGB")), caption),))
         )
 
-    VIEWS[name] = ViewKind(made, cached=False, version=f"{version}: {caption}")
+    VIEWS[name] = ViewKind(made, cached=False, version=f"{version}: {caption}", thread_safe=False)

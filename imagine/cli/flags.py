@@ -61,6 +61,9 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "DIR",
         "help": "views from 'imagine prepare', or pictures in the official toolkit's layout",
     },
+    "engine": {"metavar": "local|ray", "help": "ray spreads the work over a cluster's workers (default: local)"},
+    "ray_address": {"metavar": "ADDRESS", "help": "the Ray cluster to join, or auto; by default one is started here"},
+    "shard": {"metavar": "K/N", "help": "only the Kth of N shares of the scenes; 'imagine merge' joins them"},
     "yes": {"action": "store_true", "help": "agree to pay for generated pictures"},
     "out": {"metavar": "DIR", "help": "the folder to write (default: below runs/, named after the settings)"},
 }
@@ -78,6 +81,7 @@ MODEL = (
     "coords",
 )
 GEOMETRY = ("depth", "refiner", "overrides", "depth_from", "labels_from")
+ENGINE = ("engine", "ray_address")
 VIEWS = (*GEOMETRY, "views_from", "yes")
 
 

@@ -7,7 +7,9 @@ from imagine.cli.outcome import exit_status, print_costs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add_flags(parser, "strategy", "baseline", *flags.QUESTIONS, *flags.MODEL, *flags.VIEWS, "out")
+    flags.add_flags(
+        parser, "strategy", "baseline", *flags.QUESTIONS, *flags.MODEL, *flags.VIEWS, *flags.ENGINE, "shard", "out"
+    )
     parser.add_argument("--dry-run", action="store_true", help="say what would be asked, and ask nothing")
 
 

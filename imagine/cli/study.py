@@ -9,7 +9,7 @@ from imagine.terminal import say
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("study", metavar="FILE|NAME", help="a TOML file, or table2 to table6, imagination or ablation")
-    flags.add_flags(parser, *flags.QUESTIONS, *flags.MODEL, *flags.VIEWS, "out")
+    flags.add_flags(parser, *flags.QUESTIONS, *flags.MODEL, *flags.VIEWS, *flags.ENGINE, "out")
     parser.add_argument(
         "--tuned",
         action="append",

@@ -7,10 +7,9 @@ import numpy as np
 
 from imagine.data.question import Question, Shown
 from imagine.doctor.finding import Finding
-from imagine.files import cache_folder
 from imagine.geometry.scene import Evidence
 from imagine.settings import Settings
-from imagine.town.dataset import VERSION, scene_name, true_depth, write_town
+from imagine.town.dataset import cached_town, scene_name, true_depth, write_town
 from imagine.views import pictures
 from imagine.views.studio import Studio
 from imagine.views.vantages import vantages_of
@@ -28,7 +27,7 @@ _MEANINGS = {
 
 
 def town_photos() -> tuple[Path, list[Path]]:
-    root = cache_folder() / "town" / f"v{VERSION}"
+    root = cached_town()
     write_town(root, "val", SCENES, ["cvusa"])
     return root, [root / f"cvusa/data/streetview/{scene_name('val', index)}.jpg" for index in range(SCENES)]
 

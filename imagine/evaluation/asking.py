@@ -1,8 +1,8 @@
 """One job: its prompts go to the model, and the replies become a line of predictions."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from imagine.data.question import Item
 from imagine.evaluation import protocols
@@ -11,7 +11,7 @@ from imagine.evaluation.plan import Plan
 from imagine.evaluation.scoring import Line, Reading, rotated, scored
 from imagine.files import digest
 from imagine.geometry.arrays import box_iou
-from imagine.strategies.prompt import Prompt, PromptBuilder
+from imagine.strategies.prompt import Prompt
 from imagine.strategies.strategy import PLAIN, Strategy
 from imagine.views.view import View
 from imagine.vlm.model import Model, Reply, Request
@@ -19,16 +19,21 @@ from imagine.vlm.model import Model, Reply, Request
 _REPLY_FIELDS = ("reply", "cut_off", "rotations", "option_scores", "reasoning", "temperature")
 
 
+@dataclass(frozen=True)
+class Asking:
+    line: Line
+    requests: list[Request]
+    """One for each rotation of the options; none if another run has the answer."""
+
+
 class Asker:
     def __init__(self, plan: Plan, folder: RunFolder, reading: Reading, known: Mapping[str, Line]) -> None:
         """`known` holds other runs' lines by their `request`, which are not asked again."""
         self._plan, self._folder, self._reading, self._known = plan, folder, reading, known
-        self._builder = PromptBuilder(
-            plan.texts, protocols.image_budgets(plan.settings), plan.coords, plan.model.family
-        )
+        self._builder = plan.prompt_builder()
         self._answerer = digest(plan.answer_identity())
 
-    def line(self, model: Model, item: Item, strategy: Strategy, views: tuple[View, ...]) -> Line:
+    def prepare(self, item: Item, strategy: Strategy, views: tuple[View, ...]) -> Asking:
         question, settings, reasons = item.question, self._plan.settings, strategy.reasoning != PLAIN
         turns = [
             replace(question, options=rotated(question.options, turn)[0]) for turn in range(self._plan.rotations(item))
@@ -43,13 +48,18 @@ class Asker:
         line = self._described(item, strategy, views, prompts[0])
         line["request"] = digest(self._answerer, prompts[0].text, line["images"], cap, temperature)
         if known := self._known.get(line["request"]):
-            line |= {name: known[name] for name in _REPLY_FIELDS if name in known} | {"shared": True}
-        else:
-            line |= _replied(
-                model.answer([Request(prompt, cap, temperature, letters, reasons) for prompt in prompts]),
-                question.options,
-            )
-        return scored(line, self._reading, self._folder.path)
+            return Asking(line | {name: known[name] for name in _REPLY_FIELDS if name in known} | {"shared": True}, [])
+        return Asking(line, [Request(prompt, cap, temperature, letters, reasons) for prompt in prompts])
+
+    def lines(self, model: Callable[[], Model], askings: Sequence[Asking]) -> list[Line]:
+        requests = [request for asking in askings for request in asking.requests]
+        replies = iter(model().answer(requests) if requests else ())
+        lines = []
+        for asking in askings:
+            own = [next(replies) for _ in asking.requests]
+            line = asking.line | _replied(own, asking.line["options"]) if own else asking.line
+            lines.append(scored(line, self._reading, self._folder.path))
+        return lines
 
     def _described(self, item: Item, strategy: Strategy, views: tuple[View, ...], prompt: Prompt) -> Line:
         question, gold = item.question, item.truth.answer
@@ -77,6 +87,7 @@ class Asker:
             "official_id": item.official_id,
             "unaided_reason": "; ".join(reasons),
             "left_out_of_overall": not item.in_overall,
+            "seen_in_tuning": question.scene in self._plan.seen_in_tuning,
             "view": {name: value for view in views for name, value in view.details.items()},
         }
         if depth := next((view.depth for view in views if view.depth), None):

@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.folder import FIDELITY, RunFolder
 from imagine.evaluation.plan import Plan
 from imagine.files import write_json
 from imagine.geometry.arrays import Array, range_of, unit
@@ -75,7 +75,7 @@ def write_fidelity(plan: Plan, folder: RunFolder) -> None:
     if any(pairs.values()):
         describe, span_m = _describer(), plan.settings.tile_span_m or TILE_SPANS_M["cvusa"]
         write_json(
-            folder.path / "fidelity.json",
+            folder.path / FIDELITY,
             {name: _scores(found, span_m, describe) for name, found in pairs.items() if found},
         )
 

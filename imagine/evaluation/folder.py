@@ -12,12 +12,13 @@ from filelock import FileLock, Timeout
 from imagine.errors import ImagineError
 from imagine.evaluation.scoring import Line
 from imagine.files import replacing, write_bytes, write_json
-from imagine.text_files import read_json_object
+from imagine.text_files import read_json_object, refuse_other_format
 
 FORMAT = 1
 Pair = tuple[str, str]
 """A question's id and a strategy's name."""
-RESULTS = ("metrics.json", "report.html", "fidelity.json")
+FIDELITY = "fidelity.json"
+RESULTS = ("metrics.json", "report.html", FIDELITY)
 _ESSENTIAL = {
     "id",
     "strategy",
@@ -68,10 +69,7 @@ class RunFolder:
                 )
             return None
         record = read_json_object(path)
-        if record.get("format") != FORMAT:
-            raise ImagineError(
-                f"{path}: has format {record.get('format')}, and this imagine reads {FORMAT}. Upgrade imagine."
-            )
+        refuse_other_format(path, record.get("format"), FORMAT)
         if not {"settings", "identity", "strategies", "reading"} <= set(record):
             raise ImagineError(f"{path}: is damaged. Restore it, or use another --out.")
         return record

@@ -1,5 +1,6 @@
 """The first phase of a run: everything is settled and checked, and nothing is asked or written."""
 
+import functools
 import importlib.metadata
 import platform
 import re
@@ -16,41 +17,26 @@ from imagine.evaluation.aids import Aids
 from imagine.evaluation.folder import Pair
 from imagine.evaluation.questions import Questions, find_questions, refuse_problems
 from imagine.evaluation.scoring import Line
+from imagine.evaluation.shards import Shard, parse_shard, shard_of
+from imagine.extras import require_extra
 from imagine.files import digest, file_sha256
-from imagine.settings import Settings
+from imagine.settings import Settings, with_later_defaults
+from imagine.strategies.prompt import PromptBuilder
 from imagine.strategies.strategy import Strategy, parse_strategy
 from imagine.strategies.texts import Texts, load_texts
-from imagine.terminal import counted, say
+from imagine.terminal import counted, say, warn
 from imagine.views.registry import VIEWS
 from imagine.vlm.address import public_url
 from imagine.vlm.choice import ModelChoice, choose_model
+from imagine.weights.tuned import scene_key
 
 # These change which questions are asked, or how fast, but never an answer.
 FREE_SETTINGS = {
-    *(
-        "strategy",
-        "baseline",
-        "tasks",
-        "categories",
-        "ids",
-        "limit",
-        "skip_invalid",
-        "follow_links",
-        "out",
-        "yes",
-    ),
-    *(
-        "api_key_env",
-        "concurrency",
-        "rpm",
-        "max_requests",
-        "retries",
-        "timeout_s",
-        "token_field",
-        "device",
-        "depth_device",
-        "refiner_device",
-    ),
+    *("strategy", "baseline", "tasks", "categories", "ids", "limit", "town_rounds", "shard"),
+    *("skip_invalid", "follow_links", "out", "yes"),
+    *("api_key_env", "concurrency", "rpm", "max_requests", "retries", "timeout_s", "token_field"),
+    *("device", "depth_device", "refiner_device", "fast_path", "batch_size", "feature_cache"),
+    *("engine", "ray_address", "imagine_workers", "answer_workers", "imagine_gpus", "answer_gpus"),
 }
 _ANSWER_SETTINGS = ("protocol", "scoring", "rotate_options", "max_tokens", "temperature", "request")
 _LIBRARIES = (
@@ -64,6 +50,11 @@ _LIBRARIES = (
     "openai",
 )
 _SECRET_FIELD = re.compile(r"key|secret|password|authorization|(?:^|_)token$", re.IGNORECASE)
+Job = tuple[Item, Strategy]
+
+
+def pair_of(job: Job) -> Pair:
+    return job[0].question.id, job[1].name
 
 
 @dataclass
@@ -75,13 +66,37 @@ class Plan:
     texts: Texts
     model: ModelChoice
     aids: Aids
+    shard: Shard | None = None
 
     @property
     def coords(self) -> str:
         return protocols.coords_for(self.settings, self.model.family)
 
-    def jobs(self) -> list[tuple[Item, Strategy]]:
-        return [(item, strategy) for item in self.questions.items for strategy in self.strategies]
+    @functools.cached_property
+    def seen_in_tuning(self) -> set[str]:
+        """Those of these scenes that the model learnt from, known by their names or by their images."""
+        if not (lineage := self.model.lineage):
+            return set()
+        scenes, images = set(lineage.scenes), set(lineage.images)
+        marks = ((item.question.scene, *self.marks_of(item)) for item in self.questions.items)
+        return {scene for scene, name, shown in marks if name in scenes or images.intersection(shown)}
+
+    def marks_of(self, item: Item) -> tuple[str, list[str]]:
+        """What a tuned model remembers a question by: its scene's name, and its images."""
+        dataset = self.questions.dataset
+        hashes = [dataset.image_hashes.get(image.path) for image in item.question.images]
+        name = scene_key("town" if dataset.synthetic else dataset.benchmark, item.question.scene)
+        return name, [found[:16] for found in hashes if found]
+
+    def prompt_builder(self) -> PromptBuilder:
+        return PromptBuilder(self.texts, protocols.image_budgets(self.settings), self.coords, self.model.family)
+
+    def jobs(self) -> list[Job]:
+        """Scene by scene, and within one by the images shown, so that each prompt shares most with the one before."""
+        alike: dict[object, list[Item]] = {}
+        for item in self.questions.items:
+            alike.setdefault((item.question.scene, item.question.images), []).append(item)
+        return [(item, strategy) for items in alike.values() for strategy in self.strategies for item in items]
 
     def rotations(self, item: Item) -> int:
         """Options that are drawn in the image cannot be moved."""
@@ -154,11 +169,12 @@ class Plan:
             },
             "versions": {"imagine": __version__, "python": platform.python_version()} | library_versions(),
             "identity": identity,
-        }
+            "seen_in_tuning": sorted(self.seen_in_tuning),
+        } | ({"shard": asdict(self.shard)} if self.shard else {})
 
-    def pending(self, lines: dict[Pair, Line]) -> list[tuple[Item, Strategy]]:
+    def pending(self, lines: dict[Pair, Line]) -> list[Job]:
         """The unasked jobs, then the failed ones: those that always fail must not hold up the rest."""
-        statuses = [(job, lines.get((job[0].question.id, job[1].name), {}).get("status")) for job in self.jobs()]
+        statuses = [(job, lines.get(pair_of(job), {}).get("status")) for job in self.jobs()]
         return [job for wanted in (None, "failed") for job, status in statuses if status == wanted]
 
     def announce(self) -> None:
@@ -166,6 +182,8 @@ class Plan:
         source = "the synthetic town" if dataset.synthetic else self.settings.data
         scenes = counted(len({item.question.scene for item in items}), "scene")
         say(f"Data: {counted(len(items), 'question')} on {scenes} from {source}.")
+        if self.seen_in_tuning:
+            warn(f"The model was tuned on {len(self.seen_in_tuning):,} of these scenes. The results will say so.")
 
 
 def _dataset_name(questions: Questions) -> str:
@@ -208,7 +226,7 @@ def strategies_of(settings: Settings, texts: Texts) -> tuple[list[Strategy], str
 
 
 def default_out(settings: Settings) -> Path:
-    deciding = settings.model_dump(mode="json", exclude=FREE_SETTINGS)
+    deciding = settings.naming(exclude=FREE_SETTINGS)
     deciding["base_url"] = settings.base_url and public_url(settings.base_url)
     # A corrected file is a new run, not a refusal of the old one.
     for name in ("data_map", "overrides", "prompts"):
@@ -220,6 +238,7 @@ def default_out(settings: Settings) -> Path:
         Path(deciding["data"]).stem,
         Path(settings.model).name if settings.model != "auto" else "",
         digest(deciding)[:8],
+        "shard-{}-of-{}".format(*parse_shard(settings.shard)) if settings.shard else "",
     ]
     return Path("runs") / re.sub(r"[^\w.-]+", "-", "-".join(filter(None, words)))
 
@@ -243,23 +262,35 @@ def make_plan(settings: Settings, dry: bool = False) -> Plan:
     """The cheapest checks come first, so that a slip of the keyboard costs no download."""
     texts = load_texts(settings.prompts)
     strategies, baseline = strategies_of(settings, texts)
+    if settings.shard:
+        parse_shard(settings.shard)
+    if settings.engine == "ray":
+        require_extra("ray", "--engine ray")
+    elif settings.ray_address:
+        raise ImagineError("--ray-address is for Ray. Add --engine ray, or leave it out.")
     if settings.base_url:
         choose_model(settings)
     questions = find_questions(settings, download_images=not dry)
     refuse_problems(questions, settings)
+    if shard := shard_of(questions.items, settings.shard) if settings.shard else None:
+        questions.items = [questions.items[place] for place in shard.places]
     aids = Aids(questions, settings)
-    return Plan(settings, questions, strategies, baseline, texts, choose_model(settings, download=not dry), aids)
+    return Plan(settings, questions, strategies, baseline, texts, choose_model(settings, download=not dry), aids, shard)
+
+
+def identity_differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    old = with_later_defaults(old)
+    return [
+        f"{key} was {_brief(old[key])}, and is now {_brief(value)}"
+        for key, value in new.items()
+        if key in old and digest(old[key]) != digest(value)
+    ]
 
 
 def refuse_differences(plan: Plan, folder: Path, record: dict[str, Any], lines: dict[Pair, Line]) -> None:
     if record.get("imported"):
         raise ImagineError(f"{folder} holds imported answers, which cannot be added to. Use another --out.")
-    old = record["identity"]
-    differences = [
-        f"{key} was {_brief(old[key])}, and is now {_brief(value)}"
-        for key, value in plan.identity().items()
-        if key in old and digest(old[key]) != digest(value)
-    ]
+    differences = identity_differences(record["identity"], plan.identity())
     stored = {question_id: line["inputs"] for (question_id, _), line in lines.items() if line["status"] != "failed"}
     # Images that a dry run has not downloaded cannot be compared.
     hashed = plan.questions.dataset.image_hashes

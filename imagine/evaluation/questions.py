@@ -12,7 +12,6 @@ from imagine.data.mix_ups import warn_of_mix_ups
 from imagine.data.question import Dataset, Item
 from imagine.data.selection import Selection, alternating_tasks, read_ids, seeded_order
 from imagine.errors import ImagineError
-from imagine.files import cache_folder
 from imagine.settings import Settings
 from imagine.terminal import counted, warn
 
@@ -68,21 +67,22 @@ def map_advice(dataset: Dataset) -> list[str]:
 
 def _from_town(settings: Settings, selection: Selection) -> Questions:
     """The town grows until it has enough questions. Its scenes are random already, so they are taken in order."""
-    from imagine.town.dataset import VERSION, scene_name, write_town
+    from imagine.town.asking import MOST_ROUNDS
+    from imagine.town.dataset import VERSION, cached_town, round_of, scene_name, write_town
 
-    split, root = settings.split or "test", cache_folder() / "town" / f"v{VERSION}"
+    split, root = settings.split or "test", cached_town()
     selection.refuse_absent_tasks((subset, task) for subset, task, _ in FILES)
     subsets = sorted({subset for subset, task, _ in FILES if selection.wants_task(subset, task)})
-    scenes = TOWN_DONOR_SCENES
+    scenes, rounds = TOWN_DONOR_SCENES, MOST_ROUNDS if selection.ids_file else settings.town_rounds
     if selection.ids_file:
         named = (name.rpartition("/")[2][1:7] for name in read_ids(Path(selection.ids_file)))
         scenes = max([scenes, *(int(number) + 1 for number in named if number.isdecimal())])
     while True:
-        write_town(root, split, scenes, subsets)
+        write_town(root, split, scenes, subsets, MOST_ROUNDS)
         dataset = read_dataset(root, split, selection)
         by_scene: dict[str, list[Item]] = {}
         for item in sorted(dataset.items, key=lambda item: (item.question.sample, item.question.subset)):
-            if item.question.sample < scene_name(split, scenes):
+            if item.question.sample < scene_name(split, scenes) and round_of(item) < rounds:
                 by_scene.setdefault(item.question.scene, []).append(item)
         ordered = [item for items in by_scene.values() for item in alternating_tasks(items)]
         try:

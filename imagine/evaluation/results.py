@@ -8,7 +8,7 @@ from typing import Any
 from imagine.errors import ImagineError
 from imagine.evaluation.comparisons import Arms, compare, paired
 from imagine.evaluation.controls import against_wrong_scenes, read_controls
-from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.folder import FIDELITY, RunFolder
 from imagine.evaluation.metrics import Figures, strategy_figures
 from imagine.evaluation.scoring import Line, Reading, scored
 from imagine.evaluation.statistics import FEWEST_SCENES
@@ -65,8 +65,8 @@ def read_results(folder: RunFolder) -> Results:
         "synthetic": record["dataset"]["synthetic"],
         "skipped_invalid": len(record["dataset"]["skipped"]),
     }
-    if (folder.path / "fidelity.json").exists():
-        stored = read_json_object(folder.path / "fidelity.json")
+    if (folder.path / FIDELITY).exists():
+        stored = read_json_object(folder.path / FIDELITY)
         metrics["fidelity"] = {
             name: _fidelity(scenes, arms[name], arms.get(baseline, []))
             for name, scenes in stored.items()

@@ -3,27 +3,24 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from imagine.data.question import Item
 from imagine.errors import ImagineError, Unfinished
-from imagine.evaluation.asking import Asker
+from imagine.evaluation.cluster.engine import RayStages
+from imagine.evaluation.cluster.starting import connected
 from imagine.evaluation.fidelity import write_fidelity
 from imagine.evaluation.folder import Pair, RunFolder
-from imagine.evaluation.plan import Plan, as_begun, default_out, make_plan, refuse_differences
+from imagine.evaluation.plan import Job, Plan, as_begun, default_out, make_plan, pair_of, refuse_differences
 from imagine.evaluation.scoring import Line, Reading
+from imagine.evaluation.stages import Stages
 from imagine.evaluation.watch import Watch
-from imagine.evaluation.workers import work_through
 from imagine.settings import Settings
-from imagine.strategies.strategy import Strategy
 from imagine.terminal import counted, progress, say
 from imagine.views.view import View
-from imagine.vlm.model import Halt, Model, Reply, Request
-
-Job = tuple[Item, Strategy]
+from imagine.vlm.model import Halt
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Ma
         folder.discard_results()
         folder.write_record(record, [item.question.id for item in plan.questions.items])
         try:
-            _imagine_and_answer(plan, folder, jobs, Reading(**record["reading"]), known or {})
+            _imagine_and_answer(Stages(plan, folder, Reading(**record["reading"]), known or {}), jobs)
         except ImagineError as error:
             _stop_unless_all_asked(error, plan, folder, jobs)
         except OSError as error:
@@ -145,52 +142,38 @@ def _resume(plan: Plan, folder: RunFolder, record: dict[str, Any]) -> list[Job]:
     return jobs
 
 
-class _OnDemand:
-    """A model that is loaded by its first request, so that answers which are all shared load none."""
+def _imagine_and_answer(here: Stages, jobs: list[Job]) -> None:
+    plan, watch, watching = here.plan, Watch(here.reading, here.folder.path), threading.Lock()
+    views: dict[Pair, tuple[View, ...]] = {}
 
-    def __init__(self, plan: Plan) -> None:
-        self.concurrency = 1 if plan.model.is_local else plan.settings.concurrency
-        self._load = functools.cache(plan.model.load)
-        if not plan.model.is_local:
-            self._load()
-
-    def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        return self._load().answer(requests)
-
-
-def _imagine_and_answer(
-    plan: Plan, folder: RunFolder, jobs: list[Job], reading: Reading, known: Mapping[str, Line]
-) -> None:
-    model: Model = _OnDemand(plan)
-    asker, watch, watching = (
-        Asker(plan, folder, reading, known),
-        Watch(reading, folder.path),
-        threading.Lock(),
-    )
-
-    def ask(job: Job, views: tuple[View, ...]) -> None:
-        line = asker.line(model, *job, views)
-        folder.append(line)
+    def keep_line(advance: Callable[[], None], line: Line) -> None:
+        here.folder.append(line)
         with watching:
             watch.see(line)
+        advance()
+
+    def keep_views(advance: Callable[[], None], pair: Pair, made: tuple[View, ...]) -> None:
+        views[pair] = made
+        advance()
 
     aided = [job for job in jobs if job[1].expects_aid]
     if aided and not plan.model.is_local:
         # One real question first: a wrong key should show now, not after a night of imagining.
-        ask(jobs[0], plan.aids.views(*jobs[0]))
+        here.answer(jobs[:1], {pair_of(jobs[0]): plan.aids.views(*jobs[0])}, functools.partial(keep_line, lambda: None))
         jobs = jobs[1:]
-    views: dict[Pair, tuple[View, ...]] = {}
-    with progress("Imagining", len(aided)) as advance:
-        for item, strategy in aided:
-            views[item.question.id, strategy.name] = plan.aids.views(item, strategy)
-            advance()
-    plan.aids.supply.release_models()
-
-    with progress("Answering", len(jobs)) as advance:
-
-        def work(job: Job) -> None:
-            ask(job, views.get((job[0].question.id, job[1].name), ()))
-            advance()
-
-        work_through(jobs, work, model.concurrency)
+    with _engine(here, jobs) as stages:
+        with progress("Imagining", len(aided)) as advance:
+            stages.imagine(aided, functools.partial(keep_views, advance))
+        plan.aids.supply.release_models()
+        with progress("Answering", len(jobs)) as advance:
+            stages.answer(jobs, views, functools.partial(keep_line, advance))
     watch.finish()
+
+
+@contextlib.contextmanager
+def _engine(here: Stages, jobs: list[Job]) -> Iterator[Stages | RayStages]:
+    if here.plan.settings.engine == "local" or not jobs:
+        yield here
+        return
+    with connected(here.plan.settings.ray_address) as ray:
+        yield RayStages(ray, here)

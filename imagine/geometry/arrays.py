@@ -60,3 +60,10 @@ def mask_box(mask: Array) -> Box:
     """The box round the true pixels of a mask that has some."""
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     return float(columns[0]), float(rows[0]), float(columns[-1] + 1), float(rows[-1] + 1)
+
+
+COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+
+
+def compass_name(bearing_deg: float) -> str:
+    return COMPASS[round(bearing_deg / 45) % 8]

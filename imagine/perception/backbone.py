@@ -1,5 +1,6 @@
 """Frozen DINOv2-small, which all of the built-in perception networks read."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -7,9 +8,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from imagine.devices import with_fast_linears
 from imagine.geometry.arrays import Array
 from imagine.geometry.cameras import Camera, Panorama
+from imagine.linears import with_packed_linears
 from imagine.weights.loading import loading
 
 PATCH = 14
@@ -41,18 +42,23 @@ class Backbone:
 
         with loading(folder, "the backbone"):
             model = AutoModel.from_pretrained(folder, dtype=dtype, use_safetensors=True).to(device).eval()
-        self._model, self.device = with_fast_linears(model), device
+        self._model, self.device = with_packed_linears(model), device
 
-    @torch.no_grad()
     def features(self, image: Array) -> torch.Tensor:
         """(rows, columns, CHANNELS) of an RGB image whose sides are multiples of PATCH."""
-        pixels = (torch.from_numpy(image / np.float32(255)) - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(
-            _IMAGENET_STD
-        )
-        batch = pixels.permute(2, 0, 1)[None].to(self.device, self._model.dtype)
+        return self.batch_features([image])[0]
+
+    @torch.no_grad()
+    def batch_features(self, images: Sequence[Array]) -> torch.Tensor:
+        """Of parts of one photo. Other photos never share the batch, which could change its rounding."""
+        pixels = torch.from_numpy(np.stack(images) / np.float32(255))
+        pixels = (pixels - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_STD)
+        batch = pixels.permute(0, 3, 1, 2).to(self.device, self._model.dtype)
         states = self._model(batch, output_hidden_states=True).hidden_states
-        layers = [functional.layer_norm(states[layer][0, 1:].float(), (384,)) for layer in LAYERS]
-        return torch.cat(layers, dim=-1).reshape(image.shape[0] // PATCH, image.shape[1] // PATCH, CHANNELS)
+        layers = [functional.layer_norm(states[layer][:, 1:].float(), (384,)) for layer in LAYERS]
+        return torch.cat(layers, dim=-1).reshape(
+            len(images), batch.shape[2] // PATCH, batch.shape[3] // PATCH, CHANNELS
+        )
 
     def ring_features(self, panorama: Array) -> torch.Tensor:
         """The same for a full circle, read in overlapping windows that wrap round and fade into each other."""
@@ -60,8 +66,9 @@ class Backbone:
         offsets = torch.arange(-_RING_MARGIN, stride + _RING_MARGIN)
         fade = (torch.minimum(offsets + _RING_MARGIN, stride + _RING_MARGIN - 1 - offsets) + 0.5) / (2 * _RING_MARGIN)
         ring = torch.zeros(panorama.shape[0] // PATCH, RING_PATCHES, CHANNELS, device=self.device)
-        for start in range(0, RING_PATCHES, stride):
-            columns = np.arange((start - _RING_MARGIN) * PATCH, (start + stride + _RING_MARGIN) * PATCH)
-            window = self.features(panorama.take(columns, axis=1, mode="wrap"))
+        starts = range(0, RING_PATCHES, stride)
+        columns = np.arange(-_RING_MARGIN * PATCH, (stride + _RING_MARGIN) * PATCH)
+        windows = self.batch_features([panorama.take(start * PATCH + columns, axis=1, mode="wrap") for start in starts])
+        for start, window in zip(starts, windows, strict=True):
             ring[:, (start + offsets) % RING_PATCHES] += window * fade.clamp(max=1)[:, None].to(self.device)
         return ring

@@ -106,16 +106,15 @@ class BuiltinPerception:
             return self._panorama(photo, camera)
         columns, rows = patch_grid(camera)
         image = resize(photo, columns * PATCH, rows * PATCH)
-        features = self._backbone.features(image)
+        # The mirror image gives a second opinion on depth, which errs differently. A panorama has no time for it.
+        mirror = image[:, ::-1].copy()
+        features, mirror_features = self._backbone.batch_features([image, mirror])
         if not choice.pitch_known:
             latitude, spread = (value[0, ..., 0].cpu().numpy() for value in self._latitude(features[None]))
             camera = orient(camera, latitude, spread, choice.focal_known)
         percept = read_street(self._street, features, guide_image(image, columns, rows), camera)
-        # The mirror image gives a second opinion on depth, which errs differently. A panorama has no time for it.
-        mirror, mirror_camera = image[:, ::-1].copy(), replace(camera, cx=camera.width - camera.cx)
-        second = read_street(
-            self._street, self._backbone.features(mirror), guide_image(mirror, columns, rows), mirror_camera
-        )
+        mirror_camera = replace(camera, cx=camera.width - camera.cx)
+        second = read_street(self._street, mirror_features, guide_image(mirror, columns, rows), mirror_camera)
         return _with_second_opinion(percept, second.depth_m[:, ::-1], second.labels[:, ::-1])
 
     def _panorama(self, photo: Array, camera: Panorama) -> Percept:

@@ -9,7 +9,7 @@ from typing import Any
 
 from imagine.errors import ImagineError, unknown_name
 from imagine.settings import Settings
-from imagine.text_files import read_toml
+from imagine.text_files import read_toml, refuse_other_format
 
 FORMAT = 1
 MOST_CELLS = 2000
@@ -122,8 +122,7 @@ def _check(path: Path, stored: dict[str, Any]) -> None:
             raise ImagineError(f"{path}: '{key}' must be {shape}.")
     if not stored.keys() & {"settings", "grid", "row"}:
         raise ImagineError(f"{path}: describes no study. It needs [settings], a [grid] or a [[row]].")
-    if stored.get("format", FORMAT) != FORMAT:
-        raise ImagineError(f"{path}: has format {stored['format']}, and this imagine reads {FORMAT}. Upgrade imagine.")
+    refuse_other_format(path, stored.get("format", FORMAT), FORMAT)
     if stored.get("published", PUBLISHED_TABLES[0]) not in PUBLISHED_TABLES:
         raise ImagineError(f"{path}: {unknown_name('published table', stored['published'], PUBLISHED_TABLES)}")
 

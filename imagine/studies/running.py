@@ -22,7 +22,7 @@ from imagine.terminal import say
 from imagine.views.choices import TRUE_DEPTH
 from imagine.views.registry import VIEWS
 
-_SELECTING = ("tasks", "categories", "ids", "limit", "baseline")
+_SELECTING = ("tasks", "categories", "ids", "limit", "town_rounds", "baseline")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _runs(study: Study) -> list[tuple[Settings, list[Cell]]]:
             say(f"'{cell.label}' is left out, since only the town has true depth.")
             continue
         strategies_of(cell.settings, load_texts(cell.settings.prompts))
-        deciding = cell.settings.model_dump(mode="json", exclude=FREE_SETTINGS - set(_SELECTING) | {"base_url"})
+        deciding = cell.settings.naming(exclude=FREE_SETTINGS - set(_SELECTING) | {"base_url"})
         if cell.settings.limit == study.settings.limit:
             # Raising the study's limit must find the same folders.
             del deciding["limit"]

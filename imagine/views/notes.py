@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from imagine.geometry.arrays import Colour, range_of, towards
+from imagine.geometry.arrays import COMPASS, Colour, compass_name, range_of, towards
 from imagine.geometry.box_fit import Silhouette
 from imagine.geometry.cameras import Camera, Pinhole
 from imagine.geometry.labels import Label
 from imagine.geometry.scene import Evidence, Scene, Solid
 from imagine.views.render.marks import Carried
 
-_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 _HUES = (
     (18, "red"),
     (42, "brown"),
@@ -36,6 +35,12 @@ def colour_name(colour: Colour) -> str:
     return name
 
 
+def percent_across(solid: Solid, camera: Camera) -> int:
+    """Where the photo shows it, from the left edge."""
+    assert solid.image_box is not None
+    return round((solid.image_box[0] + solid.image_box[2]) / 2 % camera.width / camera.width * 100)
+
+
 def _direction(bearing_deg: float, camera: Camera) -> str:
     if isinstance(camera, Pinhole):
         return (
@@ -44,7 +49,7 @@ def _direction(bearing_deg: float, camera: Camera) -> str:
             else f"{abs(bearing_deg):.0f} degrees {'right' if bearing_deg > 0 else 'left'}"
         )
     across = round((bearing_deg / 360 + 0.5) * 100)
-    return f"to the {_COMPASS[round(bearing_deg / 45) % 8]} ({across}% across the panorama)"
+    return f"to the {compass_name(bearing_deg)} ({across}% across the panorama)"
 
 
 def _name(solid: Solid) -> str:
@@ -114,12 +119,12 @@ def _road(scene: Scene, camera: Camera) -> list[str]:
     support = np.array([(np.abs(points_m @ towards(axis_deg + 90)) < 2.5).sum() for axis_deg in axes_deg])
     best = np.exp(2j * np.radians(axes_deg[support > 0.9 * support.max()])).mean()
     index = round(float(np.degrees(np.angle(best))) / 2 / 45) % 4
-    return [f"The road runs {_COMPASS[index]} to {_COMPASS[index + 4]}."] if abs(best) > 0.8 else []
+    return [f"The road runs {COMPASS[index]} to {COMPASS[index + 4]}."] if abs(best) > 0.8 else []
 
 
 def _trees(scene: Scene, camera: Camera) -> list[str]:
     trees = [solid for solid in scene.solids if solid.kind == "tree" and not solid.dreamt and solid.range_m < 50]
-    sides = ("right", "left") if isinstance(camera, Pinhole) else _COMPASS[1::2]
+    sides = ("right", "left") if isinstance(camera, Pinhole) else COMPASS[1::2]
     sectors = [int(tree.bearing_deg % 360 // (360 / len(sides))) % len(sides) for tree in trees]
     if len(trees) < 3:
         return []

@@ -12,7 +12,7 @@ from imagine.geometry.cameras import Panorama
 from imagine.geometry.scene import Evidence, Scene
 from imagine.geometry.transfer import clipped, larger_side_of_seam, projected_box
 from imagine.views.generated.restyling import restyled
-from imagine.views.render import furniture, marks, plan_map, raw, viewpoints
+from imagine.views.render import furniture, marks, plan_map, raw, tags, viewpoints
 from imagine.views.render.canvas import INK, Canvas
 from imagine.views.render.models import DREAM_TINT
 from imagine.views.render.tracing import Facades
@@ -54,6 +54,8 @@ def annotated_map(vantage: Vantage, studio: Studio, details: Details) -> Array:
         )
     canvas = Canvas(base)
     furniture.furnish_map(canvas, scene, grid, key=not studio.refiner.checkpoint or details["aerial"]["kept_render"])
+    if studio.settings.map_labels:
+        tags.tag_buildings(canvas, vantage.scene, grid, keep_clear=16 if scene.marked else 4)
     marks.mark_map(canvas, scene, grid, vantage.carried)
     return canvas.finished()
 

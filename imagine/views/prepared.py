@@ -7,7 +7,8 @@ from typing import Any
 from imagine.errors import ImagineError
 from imagine.files import file_sha256, write_bytes, write_json
 from imagine.images import open_image, read_file
-from imagine.text_files import read_json_object
+from imagine.settings import with_later_defaults
+from imagine.text_files import read_json_object, refuse_other_format
 from imagine.views.view import View
 
 FORMAT = 1
@@ -28,10 +29,7 @@ class PreparedSet:
         if not path.exists():
             return cls(folder, {}, {})
         stored = read_json_object(path)
-        if stored.get("format") != FORMAT:
-            raise ImagineError(
-                f"{path}: has format {stored.get('format')}, and this imagine reads {FORMAT}. Upgrade imagine."
-            )
+        refuse_other_format(path, stored.get("format"), FORMAT)
         if not all(isinstance(stored.get(key), dict) for key in ("settings", "views")):
             raise ImagineError(f"{path}: is damaged. Run 'imagine prepare' again.")
         return cls(folder, stored["settings"], stored["views"])
@@ -49,7 +47,7 @@ class PreparedSet:
         return view
 
     def refuse_other_settings(self, name: str, identity: dict[str, Any]) -> None:
-        old = self.identities.setdefault(name, identity)
+        old = with_later_defaults(self.identities.setdefault(name, identity))
         if differing := [
             f"{key} was {old.get(key)!r}, and is now {value!r}"
             for key, value in identity.items()

@@ -27,6 +27,8 @@ class ViewKind:
     """The layout in which `--views-from` may hold it."""
     cached: bool = True
     version: str = "1"
+    thread_safe: bool = True
+    """Whether two scenes may be made at once."""
 
 
 def _lazy(module: str, function: str) -> Maker:
@@ -39,7 +41,7 @@ def _lazy(module: str, function: str) -> Maker:
 VIEWS = {
     "depth": ViewKind(_lazy("geometric", "depth"), _PERCEPTION, ready_made="depth"),
     "depth-cloud": ViewKind(_lazy("geometric", "depth_cloud"), (*_PERCEPTION, "range_m")),
-    "depth-bev": ViewKind(_lazy("geometric", "depth_bev"), (*_SCENE, *_RESTYLING, "marks", "proposal")),
+    "depth-bev": ViewKind(_lazy("geometric", "depth_bev"), (*_SCENE, *_RESTYLING, "marks", "map_labels", "proposal")),
     "depth-miniature": ViewKind(
         _lazy("geometric", "depth_miniature"),
         (*_SCENE, *_RESTYLING, "marks", "textures", "view_elevation_deg", "view_bearing_deg"),
@@ -47,11 +49,12 @@ VIEWS = {
     "notes": ViewKind(_lazy("geometric", "notes"), _SCENE),
     "nanobanana": ViewKind(None, ready_made="nanobanana"),
     "nanobanana-live": ViewKind(
-        _lazy("miniatures", "nanobanana_live"), ("gemini_model", "miniature_prompt"), cached=False
+        _lazy("miniatures", "nanobanana_live"), ("gemini_model", "miniature_prompt"), cached=False, thread_safe=False
     ),
     "zimage": ViewKind(
         _lazy("miniatures", "zimage"),
         ("zimage_model", "miniature_prompt", "refiner_seed", "refiner_steps", "refiner_guidance"),
         ready_made="zimage",
+        thread_safe=False,
     ),
 }

@@ -3,10 +3,11 @@
 import functools
 import hashlib
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import cv2
 import numpy as np
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
 # Raise a stage's version whenever its output changes for the same input.
 VERSIONS = {"perception": 1, "scene": 1, "dream": 1, "render": 1}
 TILE_SPANS_M = {"cvusa": 172.0, "fov": 130.0}
+Result = TypeVar("Result")
 TrueDepth = Callable[[Path], Array]
 """From a photo's path to its true depth. Only a control is given one."""
 
@@ -89,6 +91,16 @@ class Studio:
     def __init__(self, settings: ViewSettings, true_depth: TrueDepth | None = None) -> None:
         self.settings, self._true_depth = settings, true_depth
         self._painters: dict[Path, Painter] = {}
+        self._model_turn = threading.RLock()
+
+    def with_a_model(self, work: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
+        """Models take turns, while other threads go on with geometry and drawing."""
+
+        def in_turn() -> Result:
+            with self._model_turn:
+                return work(*arguments)
+
+        return in_turn
 
     @functools.cached_property
     def depth(self) -> Choice:
@@ -192,7 +204,7 @@ class Studio:
             if folder and not file:
                 raise NoView(f"--{flag}-from has no array for the photo")
         key = digest(self.perception_key, _content_key(pixels), choice)
-        percept = cached(Percept, key, lambda: self._perception.photo(pixels, choice))
+        percept = cached(Percept, key, self.with_a_model(lambda: self._perception.photo(pixels, choice)))
         if labels_file:
             key = digest(key, file_sha256(labels_file))
             percept = corrections.with_labels(percept, corrections.read_labels(labels_file, percept.labels.shape))
@@ -202,7 +214,7 @@ class Studio:
             )
             try:
                 percept = cached(
-                    Percept, key, functools.partial(self._with_other_depth, path, pixels, percept, depth_file)
+                    Percept, key, self.with_a_model(self._with_other_depth, path, pixels, percept, depth_file)
                 )
             except NoMetres as error:
                 raise NoView(str(error)) from error
@@ -247,7 +259,7 @@ class Studio:
         from imagine.perception.dreamer import dream
 
         given = condition(plain_layout(seen), seen_cells(seen), field_of_view(seen, LAYOUT_GRID))
-        return completed(seen, dream(self._dreamer, given, self.settings.refiner_seed))
+        return completed(seen, self.with_a_model(lambda: dream(self._dreamer, given, self.settings.refiner_seed))())
 
     def tile(self, path: Path, pixels: Array, camera_hint: str = "auto", even_blank: bool = False) -> Tile:
         """`pixels` are the tile's within the image at `path`, with anything drawn on it removed."""
@@ -259,7 +271,7 @@ class Studio:
         padding = ((0, side - height), (0, side - width))
         square = np.pad(pixels, (*padding, (0, 0)), mode="mean")
         key = digest(self.perception_key, _content_key(square), span_m)
-        percept = cached(TilePercept, key, lambda: self._perception.tile(square, span_m))
+        percept = cached(TilePercept, key, self.with_a_model(lambda: self._perception.tile(square, span_m)))
         if labels_file := self.given_files(path)[1]:
             labels = np.pad(corrections.read_labels(labels_file, pixels.shape), padding, mode="edge")
             labels = cv2.resize(labels, percept.labels.shape, interpolation=cv2.INTER_NEAREST_EXACT)

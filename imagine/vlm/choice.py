@@ -6,14 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from imagine.devices import free_gpu_gb, pick_device
+from imagine.devices import free_gpu_gb, has_fast_bfloat16, pick_device
 from imagine.errors import ImagineError
 from imagine.settings import Settings
-from imagine.terminal import say
+from imagine.terminal import say, warn
 from imagine.vlm.address import public_url
 from imagine.vlm.model import Model
+from imagine.vlm.spec import FAST_FAMILIES, TILING_FAMILIES, LocalSpec, find_weights
 from imagine.weights.catalogue import LARGE_VLM, LARGE_VLM_NEEDS_GB, SMALL_VLM
-from imagine.weights.checkpoints import find_checkpoint
+from imagine.weights.tuned import Lineage
+
+_FOLLOWED_DECODING = {
+    *("do_sample", "temperature", "top_k", "top_p", "repetition_penalty", "max_length", "max_new_tokens"),
+    *("bos_token_id", "eos_token_id", "pad_token_id", "use_cache", "transformers_version"),
+}
+"""The options of a checkpoint that the fast path follows, or that change nothing."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class ModelChoice:
     record: dict[str, Any]
     load: Callable[[], Model]
     is_local: bool
+    lineage: Lineage | None = None
+    """For a model that was tuned here."""
 
 
 def choose_model(settings: Settings, download: bool = True) -> ModelChoice:
@@ -41,25 +50,57 @@ def choose_model(settings: Settings, download: bool = True) -> ModelChoice:
     if not download:
         return ModelChoice(name, name, {"model": name}, {}, _never, is_local=True)
 
-    from imagine.vlm.local import TILING_FAMILIES, LocalModel
-
-    checkpoint = find_checkpoint(name)
-    architecture = str(checkpoint.config().get("model_type"))
-    tiling = settings.tiling == "on" or (settings.tiling == "auto" and device != "cpu")
-    identity: dict[str, Any] = {"model": name, "model files": checkpoint.fingerprint}
-    if architecture in TILING_FAMILIES:
-        identity["tiling"] = "on" if tiling else "off"
-        if not tiling:
-            say("Each image is one 512 px tile, because SmolVLM's own tiling is five times slower (--set tiling=on).")
-    load = functools.partial(LocalModel, checkpoint, device, tiling)
+    spec, lineage = local_spec(name, settings, device)
+    identity: dict[str, Any] = {"model": name, "model files": spec.fingerprint}
+    identity["vision_precision"] = settings.vision_precision
+    if spec.architecture in TILING_FAMILIES:
+        identity["tiling"] = "on" if spec.tiling else "off"
+    obstacle = "--set fast_path=false" if not settings.fast_path else why_no_fast_path(spec)
+    if obstacle:
+        say(f"The model takes the plain path, one generate() call a question ({obstacle}).")
+        if spec.vision_in_bfloat16:
+            raise ImagineError("vision_precision=bfloat16 needs the fast path. Leave that setting out.")
+    on_disk = settings.feature_cache == "on" or (settings.feature_cache == "auto" and device == "cpu")
+    record = (spec.adapter or spec.base).record() | {"device": device, "path": "plain" if obstacle else "fast"}
     return ModelChoice(
         name,
-        f"{architecture} {name}",
+        f"{spec.architecture} {spec.base.name}",
         identity,
-        checkpoint.record() | {"device": device},
-        load,
+        record | ({"base": spec.base.record()} if spec.adapter else {}),
+        functools.partial(_load_local, spec, not obstacle, settings.batch_size, on_disk),
         is_local=True,
+        lineage=lineage,
     )
+
+
+def local_spec(name: str, settings: Settings, device: str) -> tuple[LocalSpec, Lineage | None]:
+    base, adapter, lineage = find_weights(name)
+    usual_tiling = lineage.tiling if lineage else device != "cpu"
+    tiling = settings.tiling == "on" or (settings.tiling == "auto" and usual_tiling)
+    spec = LocalSpec(name, base, adapter, device, tiling, settings.vision_precision == "bfloat16" and device == "cpu")
+    if spec.architecture in TILING_FAMILIES and not tiling and not lineage:
+        say("Each image is one 512 px tile, because SmolVLM's own tiling is five times slower (--set tiling=on).")
+    if spec.vision_in_bfloat16 and not has_fast_bfloat16():
+        warn("This processor only emulates bfloat16, which is slower than float32. Leave vision_precision out.")
+    return spec, lineage
+
+
+def why_no_fast_path(spec: LocalSpec) -> str | None:
+    config = spec.base.config()
+    text = config.get("text_config") or config
+    if spec.architecture not in FAST_FAMILIES:
+        return f"the fast one serves SmolVLM and Qwen-VL, and this is {spec.architecture}"
+    if isinstance(text, dict) and text.get("use_sliding_window", text.get("sliding_window")):
+        return "its attention has a sliding window"
+    decoding = spec.base.config("generation_config.json") if "generation_config.json" in spec.base.files else {}
+    stated = {name for name, value in decoding.items() if value and not name.startswith("_")} - _FOLLOWED_DECODING
+    return f"its generation_config.json sets {', '.join(sorted(stated))}" if stated else None
+
+
+def _load_local(spec: LocalSpec, fast: bool, batch_size: int | None, features_on_disk: bool) -> Model:
+    from imagine.vlm.local import LocalModel
+
+    return LocalModel(spec, fast, batch_size, features_on_disk)
 
 
 def _never() -> Model:

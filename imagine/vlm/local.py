@@ -1,140 +1,108 @@
-"""Any transformers image-text model, on CUDA, MPS or a CPU."""
+"""A model in this process, on CUDA, MPS or a CPU: by the fast path where there is one, in batches that fit."""
 
-import hashlib
 import time
-from collections import OrderedDict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import torch
 
-from imagine.devices import usual_dtype, with_fast_linears
-from imagine.files import digest
-from imagine.images import decode
+from imagine.devices import free_gb, free_memory, is_out_of_memory
+from imagine.linears import with_fast_linears, with_packed_linears
+from imagine.terminal import say
+from imagine.vlm.fast.engine import FastEngine
+from imagine.vlm.loaded import Loaded, load_model
 from imagine.vlm.model import Halt, Reply, Request
-from imagine.weights.checkpoints import Checkpoint
-from imagine.weights.loading import loading
+from imagine.vlm.plain import PlainEngine
+from imagine.vlm.spec import LocalSpec
 
-TILING_FAMILIES = ("idefics3", "smolvlm")
-_REMEMBERED_TILES = 256
 _ANSWER_OPENING = {False: "Answer:", True: "<answer>"}
+_LARGEST_BATCH = {"cpu": 32}
+_LARGEST_BATCH_ELSEWHERE = 128
+_TOKENS_A_REQUEST = 2000
+"""Allowed for, with room for the activations beside the keys and values."""
 
 
 class LocalModel:
-    concurrency = 1
-
-    def __init__(self, checkpoint: Checkpoint, device: str, tiling: bool) -> None:
-        from transformers import AutoModelForImageTextToText, AutoProcessor
-
-        with loading(checkpoint.name, "an image-text model"):
-            self._processor = AutoProcessor.from_pretrained(checkpoint.folder, trust_remote_code=False)
-            model = AutoModelForImageTextToText.from_pretrained(
-                checkpoint.folder, dtype=usual_dtype(device), use_safetensors=True, trust_remote_code=False
-            )
-            self._model = with_fast_linears(model.to(device).eval())
-        if self._model.config.model_type in TILING_FAMILIES:
-            _remember_tiles(self._model.model)
-            if not tiling:
-                images = self._processor.image_processor
-                images.do_image_splitting, images.size = False, dict(images.max_image_size)
-        specials = getattr(self._processor.tokenizer, "added_tokens_decoder", {}).values()
-        self._special_tokens = [token.content for token in specials if token.special]
+    def __init__(
+        self, spec: LocalSpec, fast: bool = True, batch_size: int | None = None, features_on_disk: bool = False
+    ) -> None:
+        self._loaded = load_model(spec)
+        # Packed weights are float32, and would pass a vision tower in bfloat16 by.
+        model = self._loaded.model
+        for part in (model.get_decoder(), model.lm_head) if spec.vision_in_bfloat16 else (model,):
+            (with_packed_linears if fast else with_fast_linears)(part)
+        self.engine = FastEngine(self._loaded, features_on_disk) if fast else PlainEngine(self._loaded)
+        self.batch_size = (batch_size or _fitting_batch(self._loaded)) if fast else 1
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self._answer(request) for request in requests]
+        replies: list[Reply] = []
+        while batch := requests[len(replies) : len(replies) + self.batch_size]:
+            try:
+                replies += self._answer_or_isolate(batch)
+                continue
+            except (RuntimeError, MemoryError) as error:
+                if len(batch) == 1:
+                    advice = "Free some and repeat the command, or lower --set image_size in a new run."
+                    raise Halt(
+                        f"One question alone does not fit in {self._loaded.spec.device} memory. {advice}"
+                    ) from error
+            # Outside the handler, where the failed pass's tensors are no longer held.
+            self.batch_size = len(batch) // 2
+            free_memory()
+            say(f"Out of memory. Going on in batches of {self.batch_size}.")
+        return replies
+
+    def _answer_or_isolate(self, requests: Sequence[Request]) -> list[Reply]:
+        """Only a lack of memory is raised. Any other fault is charged to the requests that cause it."""
+        try:
+            return self._answer(requests)
+        except (RuntimeError, ValueError, IndexError) as error:
+            if is_out_of_memory(error):
+                raise
+            if len(requests) == 1:
+                return [Reply(error=f"{type(error).__name__}: {str(error)[:300]}")]
+        return [reply for request in requests for reply in self._answer_or_isolate([request])]
 
     @torch.no_grad()
-    def _answer(self, request: Request) -> Reply:
-        started = time.perf_counter()
-        try:
-            text, written, cut_off, scores = "", 0, False, None
-            inputs = self._inputs(request)
-            if request.reason_first or not request.score_letters:
-                text, written, cut_off = self._generate(inputs, request)
-            if request.score_letters:
-                reasoning = self._as_text(text.partition("<answer>")[0].strip())
-                scores = self._score(
-                    request, f"{reasoning}\n" * bool(reasoning) + _ANSWER_OPENING[request.reason_first]
-                )
-        except torch.OutOfMemoryError as error:
-            raise Halt(
-                "The GPU ran out of memory. Free some, or lower --set image_size, and start a new run."
-            ) from error
-        except (RuntimeError, ValueError, IndexError) as error:
-            return Reply(error=f"{type(error).__name__}: {str(error)[:300]}")
-        return Reply(text, cut_off, None, scores, inputs["input_ids"].shape[1], written, time.perf_counter() - started)
+    def _answer(self, requests: Sequence[Request]) -> list[Reply]:
+        started, replies = time.perf_counter(), [Reply()] * len(requests)
+        writing = [index for index, r in enumerate(requests) if r.reason_first or not r.score_letters]
+        for index, written in zip(
+            writing, self.engine.write([requests[i] for i in writing]) if writing else (), strict=True
+        ):
+            replies[index] = Reply(
+                self._loaded.text_of(written.ids),
+                cut_off=not self._loaded.has_ended(written.ids),
+                prompt_tokens=written.prompt_tokens,
+                completion_tokens=len(written.ids),
+            )
+        if scoring := [index for index, request in enumerate(requests) if request.score_letters]:
+            prompts = [(requests[index].prompt, _opening(requests[index], replies[index])) for index in scoring]
+            for index, (logits, tokens) in zip(scoring, self.engine.next_logits(prompts), strict=True):
+                scores = self._letter_scores(logits.float(), requests[index].score_letters)
+                replies[index] = replace(replies[index], log_probabilities=scores, prompt_tokens=tokens)
+        seconds = (time.perf_counter() - started) / len(requests)
+        return [replace(reply, seconds=seconds) for reply in replies]
 
-    def _as_text(self, text: str) -> str:
-        """A question that mentions `<image>` must not be taken to hold one."""
-        for token in self._special_tokens if "<" in text or "[" in text else ():
-            text = text.replace(token, f"{token[0]} {token[1:]}")
-        return text
-
-    def _inputs(self, request: Request, reply_start: str = "") -> Any:
-        prompt = request.prompt
-        content = [{"type": "image"} for _ in prompt.images] + [{"type": "text", "text": self._as_text(prompt.text)}]
-        text = self._processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
-        text += " " * bool(reply_start and not text[-1].isspace()) + reply_start
-        images = [decode(image.content, image.name) for image in prompt.images]
-        start = self._processor.tokenizer.bos_token
-        inputs = self._processor(
-            text=[text],
-            images=[images] if images else None,
-            return_tensors="pt",
-            add_special_tokens=not (start and text.startswith(start)),
-        )
-        return inputs.to(self._model.device, self._model.dtype)
-
-    def _generate(self, inputs: Any, request: Request) -> tuple[str, int, bool]:
-        sampling = (
-            {"do_sample": True, "temperature": request.temperature} if request.temperature else {"do_sample": False}
-        )
-        # Seeded by the prompt, so that a resumed run samples what an uninterrupted one would.
-        torch.manual_seed(int(digest(request.prompt.text, [image.name for image in request.prompt.images])[:12], 16))
-        written = self._model.generate(**inputs, max_new_tokens=request.max_tokens, **sampling)[
-            0, inputs["input_ids"].shape[1] :
-        ]
-        ends = self._model.generation_config.eos_token_id
-        finished = written[-1].item() in (ends if isinstance(ends, list) else [ends])
-        text = self._processor.tokenizer.decode(written, skip_special_tokens=True).strip()
-        return text, len(written), len(written) == request.max_tokens and not finished
-
-    def _score(self, request: Request, reply_start: str) -> dict[str, float]:
+    def _letter_scores(self, logits: torch.Tensor, letters: Sequence[str]) -> dict[str, float]:
         """Each letter's log-probability as the next token, with or without a space, among the letters alone."""
-        logits = self._model(**self._inputs(request, reply_start)).logits[0, -1].float()
+        encode = self._loaded.processor.tokenizer.encode
         spellings = [
-            {
-                tokens[-1]
-                for form in (letter, f" {letter}")
-                if (tokens := self._processor.tokenizer.encode(form, add_special_tokens=False))
-            }
-            for letter in request.score_letters
+            {tokens[-1] for form in (letter, f" {letter}") if (tokens := encode(form, add_special_tokens=False))}
+            for letter in letters
         ]
         scores = torch.stack([logits[list(tokens)].logsumexp(dim=0) for tokens in spellings]).log_softmax(dim=0)
-        return dict(zip(request.score_letters, scores.tolist(), strict=True))
+        return dict(zip(letters, scores.tolist(), strict=True))
 
 
-def _remember_tiles(model: Any) -> None:
-    """The vision tower is most of a SmolVLM's cost, and a scene's questions show the same images."""
-    encode, remembered = model.get_image_features, OrderedDict[str, Any]()
+def _opening(request: Request, reply: Reply) -> str:
+    reasoning = reply.text.partition("<answer>")[0].strip()
+    return f"{reasoning}\n" * bool(reasoning) + _ANSWER_OPENING[request.reason_first]
 
-    def encode_once(
-        pixel_values: torch.Tensor, pixel_attention_mask: torch.Tensor | None = None, **options: Any
-    ) -> Any:
-        outputs = []
-        for index in range(pixel_values.shape[1]):
-            tile = pixel_values[:, index : index + 1]
-            mask = None if pixel_attention_mask is None else pixel_attention_mask[:, index : index + 1]
-            key = hashlib.sha256(tile.float().cpu().numpy().tobytes()).hexdigest()
-            if key not in remembered:
-                output = encode(tile, mask, **options)
-                remembered[key] = type(output)(pooler_output=output.pooler_output)
-            remembered.move_to_end(key)
-            outputs.append(remembered[key])
-        while len(remembered) > _REMEMBERED_TILES:
-            remembered.popitem(last=False)
-        return type(outputs[0])(
-            pooler_output=[torch.cat([part for output in outputs for part in output.pooler_output])]
-        )
 
-    model.get_image_features = encode_once
+def _fitting_batch(loaded: Loaded) -> int:
+    text, device = loaded.model.config.get_text_config(), loaded.model.device
+    channels = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
+    token_bytes = 2 * text.num_hidden_layers * text.num_key_value_heads * channels * loaded.model.dtype.itemsize
+    fitting = int(free_gb(loaded.spec.device) * 1e9 / 2 / (token_bytes * _TOKENS_A_REQUEST))
+    return max(1, min(fitting, _LARGEST_BATCH.get(device.type, _LARGEST_BATCH_ELSEWHERE)))

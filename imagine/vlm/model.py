@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from imagine.errors import ImagineError
+from imagine.files import digest
 from imagine.strategies.prompt import Prompt
 
 
@@ -17,6 +18,11 @@ class Request:
     """If given, the model says how likely each is as the answer."""
     reason_first: bool = False
     """With `score_letters`: whether it writes its reasoning before they are scored."""
+
+    @property
+    def seed(self) -> int:
+        """From the prompt, so that what is sampled depends on neither the batch nor an interruption."""
+        return int(digest(self.prompt.text, [image.name for image in self.prompt.images])[:12], 16)
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,8 @@ class Halt(ImagineError):
 
 
 class Model(Protocol):
-    concurrency: int
-    """How many calls of `answer` may run at once."""
+    batch_size: int
+    """How many requests it is worth giving `answer` at once."""
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         """A reply for each, in order. One that fails alone has an `error`; `Halt` stops the run."""

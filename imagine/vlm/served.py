@@ -55,9 +55,11 @@ class _Unreachable(_Failed):
 
 
 class ServedModel:
+    batch_size = 1
+
     def __init__(self, settings: Settings) -> None:
         assert settings.base_url is not None
-        self.concurrency, self._settings = settings.concurrency, settings
+        self._settings = settings
         self._url, self._variable = public_url(settings.base_url), key_variable(settings)
         self._key = os.environ.get(self._variable, "").strip()
         if not self._key.isascii() or not self._key.isprintable():

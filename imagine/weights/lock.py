@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from imagine.errors import ImagineError
 from imagine.files import cache_folder, write_json
-from imagine.text_files import read_json_object
+from imagine.text_files import read_json_object, refuse_other_format
 
 FORMAT = 1
 _PACKAGED = Path(__file__).with_name("weights.lock")
@@ -38,8 +38,7 @@ def _shipped() -> Path:
 def read_lock() -> dict[str, Pin]:
     path = lock_path()
     stored = read_json_object(path)
-    if stored.get("format") != FORMAT:
-        raise ImagineError(f"{path}: has lock format {stored.get('format')}, not {FORMAT}. Upgrade imagine.")
+    refuse_other_format(path, stored.get("format"), FORMAT)
     try:
         return {name: Pin.model_validate(pin) for name, pin in stored["models"].items()}
     except (KeyError, AttributeError, ValidationError) as error:

@@ -173,45 +173,86 @@ def stable_diffusion(folder, inpainting=False):
     return folder
 
 
-def qwen3_vl(folder):
+_TURNS = (
+    "{% for message in messages %}{{ message['role'] }}:{% if message['content'] is string %}{{ message['content'] }}"
+    "{% else %}{% for part in message['content'] %}{% if part['type'] == 'image' %}IMAGE{% else %}{{ part['text'] }}"
+    "{% endif %}{% endfor %}{% endif %}<|endoftext|>{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
+)
+# Larger weights than usual, so that a wrong position or mask shows plainly in the logits.
+_TEXT = {"vocab_size": 320, "hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2}
+_TEXT |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.15}
+_TEXT |= {"eos_token_id": 0, "pad_token_id": 0, "bos_token_id": None}
+_QWEN_TOWERS = {
+    "Qwen2VL": {"embed_dim": 16, "hidden_size": 64},
+    "Qwen2_5_VL": {"hidden_size": 16, "intermediate_size": 16, "out_hidden_size": 64, "fullatt_block_indexes": [1]},
+    "Qwen3VL": {"hidden_size": 16, "intermediate_size": 16, "out_hidden_size": 64, "deepstack_visual_indexes": [0]},
+}
+
+
+def qwen_vl(folder, family="Qwen3VL", **decoding):
     import transformers
 
     torch.manual_seed(0)
     specials = ["<|image_pad|>", "<|video_pad|>", "<|vision_start|>", "<|vision_end|>"]
     tokenizer = _qwen_tokenizer(specials)
     names = ("image_token_id", "video_token_id", "vision_start_token_id", "vision_end_token_id")
-    text = {
-        "vocab_size": 300,
-        "hidden_size": 32,
-        "intermediate_size": 32,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 2,
-    }
-    text |= {
-        "num_key_value_heads": 2,
-        "head_dim": 16,
-        "rope_parameters": {"rope_type": "default", "mrope_section": [4, 2, 2], "rope_theta": 1e4},
-    }
-    vision = {
-        "depth": 2,
-        "hidden_size": 16,
-        "intermediate_size": 16,
-        "num_heads": 2,
-        "out_hidden_size": 32,
-        "deepstack_visual_indexes": [0],
-    }
+    text = _TEXT | {"rope_parameters": {"rope_type": "default", "mrope_section": [4, 2, 2], "rope_theta": 1e4}}
+    text |= {"head_dim": 16} if family == "Qwen3VL" else {}
+    vision = {"depth": 2, "num_heads": 2, "patch_size": 16} | _QWEN_TOWERS[family]
     ids = dict(zip(names, tokenizer.convert_tokens_to_ids(specials), strict=True))
-    config = transformers.Qwen3VLConfig(text_config=text, vision_config=vision, **ids)
-    transformers.Qwen3VLForConditionalGeneration(config).save_pretrained(folder)
-    template = (
-        "{% for part in messages[0]['content'] %}{% if part['type'] == 'image' "
-        "%}<|vision_start|><|image_pad|><|vision_end|>"
-        "{% else %}{{ part['text'] }}{% endif %}{% endfor %}\n"
-    )
+    config = getattr(transformers, f"{family}Config")(text_config=text, vision_config=vision, **ids)
+    model = getattr(transformers, f"{family}ForConditionalGeneration")(config)
+    model.generation_config.update(**decoding)
+    model.save_pretrained(folder)
     images = transformers.Qwen2VLImageProcessor(
         patch_size=16, size={"shortest_edge": 32 * 32, "longest_edge": 128 * 128}
     )
-    transformers.Qwen3VLProcessor(
-        images, tokenizer, transformers.Qwen3VLVideoProcessor(), chat_template=template
+    videos = transformers.Qwen3VLVideoProcessor() if family == "Qwen3VL" else transformers.Qwen2VLVideoProcessor()
+    template = _TURNS.replace("IMAGE", "<|vision_start|><|image_pad|><|vision_end|>")
+    getattr(transformers, f"{family}Processor")(images, tokenizer, videos, chat_template=template).save_pretrained(
+        folder
+    )
+    return folder
+
+
+def smol_vlm(folder):
+    """With tiling on, an image is up to five tiles of 32 px."""
+    import transformers
+
+    torch.manual_seed(0)
+    places = [f"<row_{row}_col_{column}>" for row in (1, 2) for column in (1, 2)]
+    tokenizer = _qwen_tokenizer(["<image>", "<fake_token_around_image>", "<end_of_utterance>", "<global-img>", *places])
+    vision = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.Idefics3Config(
+        text_config=_TEXT | {"model_type": "llama"},
+        vision_config=vision | {"image_size": 32, "patch_size": 8},
+        image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
+        pad_token_id=0,
+        initializer_range=0.15,
+    )
+    transformers.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
+    images = transformers.Idefics3ImageProcessor(size={"longest_edge": 64}, max_image_size={"longest_edge": 32})
+    template = _TURNS.replace("IMAGE", "<image>")
+    transformers.Idefics3Processor(images, tokenizer, 4, chat_template=template).save_pretrained(folder)
+    return folder
+
+
+def llava(folder):
+    """A family that has no fast path."""
+    import transformers
+
+    torch.manual_seed(0)
+    tokenizer = _qwen_tokenizer(["<image>"])
+    vision = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.LlavaConfig(
+        text_config=_TEXT | {"model_type": "llama"},
+        vision_config=vision | {"model_type": "clip_vision_model", "image_size": 32, "patch_size": 16},
+        image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
+    )
+    transformers.LlavaForConditionalGeneration(config).save_pretrained(folder)
+    images = transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
+    template = _TURNS.replace("IMAGE", "<image>")
+    transformers.LlavaProcessor(
+        images, tokenizer, 16, "default", chat_template=template, num_additional_image_tokens=1
     ).save_pretrained(folder)
     return folder

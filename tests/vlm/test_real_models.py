@@ -14,6 +14,7 @@ from PIL import Image
 from imagine.strategies.preparation import Budget, prepare_image
 from imagine.strategies.prompt import Prompt
 from imagine.vlm.model import Request
+from imagine.vlm.spec import LocalSpec
 from imagine.weights.catalogue import TINY_VLM
 from imagine.weights.checkpoints import find_checkpoint
 from tests.support import tiny_models
@@ -63,23 +64,25 @@ def test_likelihood_scoring_finds_the_right_option_under_rotation(colours, cli, 
     )
 
 
-def test_remembering_tiles_changes_no_score(colours):
+def test_the_fast_path_gives_the_real_models_own_scores_and_words(colours):
     from imagine.vlm.local import LocalModel
 
-    images = tuple(prepare_image(colours.with_name(name), Budget(512)) for name in ("red.png", "blue.png"))
-    request = Request(Prompt(images, "Which image is blue?\nA. The first\nB. The second"), 1, 0, ("A", "B"))
-    model = LocalModel(find_checkpoint(TINY_VLM), "cpu", tiling=False)
-    first, remembered = model.answer([request, request])
-    del model._model.model.get_image_features
-    assert (
-        first.log_probabilities
-        == remembered.log_probabilities
-        == pytest.approx(model.answer([request])[0].log_probabilities, abs=1e-3)
-    )
+    red = prepare_image(colours.with_name("red.png"), Budget(512))
+    requests = [
+        Request(Prompt((red,), "Which colour is it?\nA. Red\nB. Blue"), 1, 0, ("A", "B")),
+        Request(Prompt((), "Which is a colour?\nA. A table\nB. Green"), 1, 0, ("A", "B")),
+        Request(Prompt((), "Which is a colour, green or a table?"), 6, 0),
+    ]
+    spec = LocalSpec(TINY_VLM, find_checkpoint(TINY_VLM), None, "cpu")
+    fast, plain = (LocalModel(spec, fast).answer(requests) for fast in (True, False))
+    for ours, theirs in zip(fast, plain, strict=True):
+        assert (ours.text, ours.prompt_tokens, ours.error) == (theirs.text, theirs.prompt_tokens, None)
+        assert ours.log_probabilities == pytest.approx(theirs.log_probabilities, abs=1e-3)
+    assert fast[2].text and fast[0].log_probabilities["A"] > fast[0].log_probabilities["B"]
 
 
 def test_qwen3_vl_runs_through_its_real_classes(benchmark, cli, tmp_path):
-    flags = ["--model", tiny_models.qwen3_vl(tmp_path / "tuned"), "--limit", 2, "--set", "max_tokens=3"]
+    flags = ["--model", tiny_models.qwen_vl(tmp_path / "tuned"), "--limit", 2, "--set", "max_tokens=3"]
     finished = cli("run", "--data", benchmark, "--strategy", "duplicate,blind", *flags, "--out", tmp_path / "run")
     lines = lines_of(tmp_path / "run")
     assert finished.status == 0 and all(line["completion_tokens"] == 3 for line in lines), lines[0].get("error")

@@ -76,7 +76,7 @@ def restyled(render: Array, kind: str, studio: Studio, details: dict[str, Any], 
         studio.refiner.identity,
         chosen,
     )
-    result = cached(Painting, key, paint).pixels
+    result = cached(Painting, key, studio.with_a_model(paint)).pixels
     drifted = drift(render, result)
     details[kind] = {"drift": drifted, "kept_render": drifted > settings.max_drift}
     return render if drifted > settings.max_drift else result

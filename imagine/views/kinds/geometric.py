@@ -126,7 +126,7 @@ def depth(question: Question, studio: Studio) -> View:
             continue
         pixels = load_rgb(image.path)
         if studio.estimator:
-            estimate = studio.estimator(pixels)
+            estimate = studio.with_a_model(studio.estimator, pixels)()
             nearness = estimate.values if isinstance(estimate, Disparity) else -estimate
         else:
             tile = studio.tile(image.path, pixels, image.camera, even_blank=True)

@@ -83,7 +83,10 @@ class Canvas:
         if halo:
             self._draw.text(spot, text, PAPER, font, anchor, stroke_width=2.5 * _OVERSAMPLING, stroke_fill=PAPER)
         self._draw.text(spot, text, colour, font, anchor, stroke_width=size / 28, stroke_fill=colour)
-        return float(self._draw.textlength(text, font)) / _OVERSAMPLING
+        return self.text_width(text, size)
+
+    def text_width(self, text: str, size: float) -> float:
+        return float(self._draw.textlength(text, _font(round(size * _OVERSAMPLING)))) / _OVERSAMPLING
 
     def keep_clear(self, spot: Array) -> None:
         """No badge will be put here."""

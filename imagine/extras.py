@@ -1,0 +1,25 @@
+"""The parts that are installed only when asked for."""
+
+import importlib.util
+
+from imagine.errors import ImagineError
+
+_MODULES = {
+    "gemini": ("google", "google.genai"),
+    "notebooks": ("pandas",),
+    "ray": ("ray", "pyarrow", "pandas"),
+    "tune": ("trl", "datasets"),
+}
+
+
+def require_extra(extra: str, needed_by: str) -> None:
+    """Imports none of it."""
+    for module in _MODULES[extra]:
+        try:
+            found = importlib.util.find_spec(module)
+        except (ImportError, ValueError):
+            found = None
+        if found is None:
+            raise ImagineError(
+                f"{needed_by} needs imagine's '{extra}' extra. In imagine's checkout, run: pip install '.[{extra}]'"
+            )

@@ -1,0 +1,41 @@
+"""What a tuned model's folder says of where it came from."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from imagine.errors import ImagineError
+from imagine.text_files import read_json_object, refuse_other_format
+
+FORMAT = 1
+LINEAGE = "tuning.json"
+ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+
+
+class Lineage(BaseModel):
+    format: int = FORMAT
+    base: str
+    base_fingerprint: str
+    tiling: bool
+    stages: list[dict[str, Any]]
+    """Each stage's method, strategy, settings and final figures, in order."""
+    scenes: list[str]
+    """Those that any stage learnt from, each as `scene_key` names it."""
+    images: list[str]
+    """The starts of their images' SHA-256, by which a scene is known under another name."""
+
+
+def scene_key(benchmark: str, scene: str) -> str:
+    return f"{benchmark}:{scene}"
+
+
+def read_lineage(folder: Path) -> Lineage | None:
+    if not (path := folder / LINEAGE).exists():
+        return None
+    stored = read_json_object(path)
+    refuse_other_format(path, stored.get("format"), FORMAT)
+    try:
+        return Lineage(**stored)
+    except ValidationError as error:
+        raise ImagineError(f"{path}: is damaged at '{error.errors()[0]['loc'][0]}'. Restore it.") from error
