@@ -9,7 +9,7 @@ from imagine.geometry.cameras import Panorama
 from imagine.geometry.grid import Grid
 from imagine.town import photography, working
 from imagine.town.asking import Asked, balanced, choice, comparison, indexed
-from imagine.town.naming import sightings, street_names, tile_names
+from imagine.town.naming import Sighting, percent_across, sightings, street_names, tile_names
 from imagine.town.photography import Pose
 from imagine.town.plan import Plan
 from imagine.town.sheet import Sheet, add_grounding
@@ -84,12 +84,16 @@ def ground_to_satellite(plan: Plan, cast: Cast, rng: np.random.Generator) -> Ite
     def about_pair(ending: str, pair: tuple[int, int]) -> str:
         return f"{_PANORAMA} Building A is {names[pair[0]]}. Building B is {names[pair[1]]}. {ending}"
 
+    def measured(one: Sighting) -> str:
+        name = f"{one.building.facade_colour} {percent_across(one, Panorama.cvusa()):.0f}%"
+        return f"{name}: {one.range_m:.0f} m, {one.building.roof_form}"
+
     yield from comparison(
         "distance_to_camera",
         {sighting.index: 1 / sighting.range_m for sighting in named},
         ("Building A", "Building B", "They are about the same distance"),
         lambda pair: about_pair("Seen from above, which is closer to the camera?", pair),
-        cast.working(lambda one: f"is {one.range_m:.1f} m away"),
+        cast.working(lambda one: f"is {one.range_m:.1f} m away", measured),
         rng,
     )
     yield from comparison(
@@ -97,14 +101,17 @@ def ground_to_satellite(plan: Plan, cast: Cast, rng: np.random.Generator) -> Ite
         areas_m2,
         ("Building A", "Building B", "They are about the same area"),
         lambda pair: about_pair("Seen from above, which has the larger footprint?", pair),
-        cast.working(lambda one: f"covers {areas_m2[one.index]:.0f} square metres"),
+        cast.working(
+            lambda one: f"covers {areas_m2[one.index]:.0f} square metres",
+            lambda one: f"{measured(one)}, {areas_m2[one.index]:.0f} sq m",
+        ),
         rng,
     )
     yield from balanced(
         "roof_form",
         {option: [s.index for s in named if s.building.roof_form == form] for form, option in ROOFS.items()},
         lambda index: f"{_PANORAMA} Seen from above, what roof does {names[index]} have?",
-        cast.working(working.roof_form),
+        cast.working(working.roof_form, measured),
         rng,
     )
     # The layout draws a pair's connection evenly. Their places are left unsaid, since the gap would show in them.

@@ -1,5 +1,6 @@
 """Naming a building by what one image shows of it, so that the name says nothing about the answer."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,11 +62,14 @@ def sightings(world: World, sight: Sight, camera: Camera, pose: Pose, within_m: 
     return found
 
 
+def percent_across(sighting: Sighting, camera: Camera) -> float:
+    return (sighting.box[0] + sighting.box[2]) / 2 / camera.width * 100 if sighting.box else 0
+
+
 def street_names(seen: list[Sighting], camera: Camera) -> dict[int, str]:
     """By wall colour and place in the picture, for the clear ones that have no namesake near them."""
 
-    def across(sighting: Sighting) -> float:
-        return (sighting.box[0] + sighting.box[2]) / 2 / camera.width * 100 if sighting.box else 0
+    across = functools.partial(percent_across, camera=camera)
 
     def has_namesake(one: Sighting) -> bool:
         return any(

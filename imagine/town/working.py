@@ -8,6 +8,8 @@ from imagine.geometry.arrays import Box, compass_name, mask_box
 from imagine.town.naming import Sighting
 from imagine.town.photography import Sight
 
+Fact = Callable[[Sighting], str]
+
 
 @dataclass(frozen=True)
 class KeyObject:
@@ -22,6 +24,8 @@ class KeyObject:
 class Working:
     objects: tuple[KeyObject, ...]
     finding: str
+    brief: str = ""
+    """The measurements that settle it, in the fewest words. If empty, the finding serves."""
 
 
 def from_above(sighting: Sighting) -> str:
@@ -61,7 +65,7 @@ class Cast:
     seen: Sequence[Sighting]
     names: Mapping[int, str]
     box: Callable[[Sighting], Box | None]
-    elsewhere: Callable[[Sighting], str]
+    elsewhere: Fact
 
     @classmethod
     def in_photo(cls, seen: Sequence[Sighting], names: Mapping[int, str]) -> Self:
@@ -82,12 +86,14 @@ class Cast:
     def objects(self, *indices: int) -> tuple[KeyObject, ...]:
         return tuple(KeyObject(self.names[s.index], self.box(s), self.elsewhere(s)) for s in self._chosen(indices))
 
-    def working(self, fact: Callable[[Sighting], str]) -> Callable[[int | tuple[int, int]], Working]:
+    def working(self, fact: Fact, brief: Fact | None = None) -> Callable[[int | tuple[int, int]], Working]:
         """For a question about one building or a pair, which the `fact` about each settles."""
 
         def about(subject: int | tuple[int, int]) -> Working:
             indices = subject if isinstance(subject, tuple) else (subject,)
-            callings = zip(("The first", "The second") if indices[1:] else ("It",), self._chosen(indices), strict=True)
-            return Working(self.objects(*indices), " ".join(f"{calling} {fact(one)}." for calling, one in callings))
+            chosen = self._chosen(indices)
+            callings = zip(("The first", "The second") if indices[1:] else ("It",), chosen, strict=True)
+            finding = " ".join(f"{calling} {fact(one)}." for calling, one in callings)
+            return Working(self.objects(*indices), finding, "; ".join(map(brief, chosen)) if brief else "")
 
         return about
