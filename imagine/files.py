@@ -4,11 +4,15 @@ import contextlib
 import hashlib
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
+
+from imagine.errors import ImagineError
 
 
 def cache_folder() -> Path:
@@ -26,6 +30,35 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """The same for a folder, where `path` is absent or empty."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as temporary:
+        (draft := Path(temporary, "draft")).mkdir()
+        yield draft
+        if path.is_dir():
+            path.rmdir()
+        draft.replace(path)
+
+
+@contextlib.contextmanager
+def locked_folder(path: Path) -> Iterator[None]:
+    """Makes a command's `--out`, and keeps other processes out of it."""
+    if path.exists() and not path.is_dir():
+        raise ImagineError(f"{path}: is a file. --out names a folder.")
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ImagineError(f"{path}: another process is using this run. Wait for it, or use another --out.") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -22,7 +22,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 Optional = BeforeValidator(_none_word)
 
 
-class _Group(BaseModel):
+class Group(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
@@ -56,7 +56,7 @@ def _merged(old: object, new: object) -> object:
     return new
 
 
-class ViewSettings(_Group):
+class ViewSettings(Group):
     depth: str = Field("auto", description="auto, builtin, or a transformers depth checkpoint; true for the town's own")
     depth_output: Literal["auto", "disparity", "depth", "metres"] = Field(
         "auto", description="what a depth model or --depth-from gives; depth is relative and grows with distance"

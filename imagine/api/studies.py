@@ -17,7 +17,7 @@ from imagine.studies.running import Outcome, run_study
 def tables_of(outcome: Outcome) -> dict[str, Table]:
     """By the stem of their files."""
     study, metrics = outcome.study, outcome.metrics
-    notes = [summary.SYNTHETIC] * metrics["synthetic"]
+    notes = summary.tuning_flags(outcome.arms) + [summary.SYNTHETIC] * metrics["synthetic"]
     results = summary.headline(
         metrics["strategies"], metrics["comparisons"], notes, f"{study.title}: results, in percent"
     )

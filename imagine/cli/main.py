@@ -26,6 +26,8 @@ COMMANDS = (
     "merge",
     "prepare",
     "import_",
+    "traces",
+    "tune",
     "town",
     "weights",
     "cache",

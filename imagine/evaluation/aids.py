@@ -94,11 +94,12 @@ class Aids:
             shown = question.images[:1] if question.kind != "choice" else question.images
             views.append(View(tuple(Picture(image.path, "duplicate") for image in shown)))
         elif strategy.control == "oracle":
-            hidden = tuple(Picture(image.path, "oracle") for image in item.truth.hidden)
-            views.append(
-                View(hidden) if self._fetched(item.truth.hidden) else View(unaided="this question has no hidden view")
-            )
+            hidden = tuple(Picture(image.path, "oracle") for image in self.hidden_views(item))
+            views.append(View(hidden) if hidden else View(unaided="this question has no hidden view"))
         return tuple(views)
+
+    def hidden_views(self, item: Item) -> tuple[Shown, ...]:
+        return item.truth.hidden if self._fetched(item.truth.hidden) else ()
 
     def hidden_tile(self, item: Item) -> Path | None:
         """For scoring a view's fidelity, after the answers are in."""

@@ -3,22 +3,19 @@
 import contextlib
 import json
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from imagine.errors import ImagineError
 from imagine.evaluation.scoring import Line
-from imagine.files import replacing, write_bytes, write_json
+from imagine.files import locked_folder, replacing, write_bytes, write_json
 from imagine.text_files import read_json_object, refuse_other_format
 
 FORMAT = 1
 Pair = tuple[str, str]
 """A question's id and a strategy's name."""
 FIDELITY = "fidelity.json"
-RESULTS = ("metrics.json", "report.html", FIDELITY)
 _ESSENTIAL = {
     "id",
     "strategy",
@@ -35,37 +32,30 @@ _ESSENTIAL = {
 
 
 class RunFolder:
+    RECORD, LINES = "run.json", "predictions.jsonl"
+    RESULTS: tuple[str, ...] = ("metrics.json", "report.html", FIDELITY)
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._predictions = path / "predictions.jsonl"
+        self._predictions = path / self.LINES
         self._writing = threading.Lock()
         self._write_error: OSError | None = None
         self._kept: set[str] = set()
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        if self.path.exists() and not self.path.is_dir():
-            raise ImagineError(f"{self.path}: is a file. --out names a folder.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / ".lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise ImagineError(
-                f"{self.path}: another process is using this run. Wait for it, or use another --out."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return locked_folder(self.path)
 
     def record(self) -> dict[str, Any] | None:
         """None for a folder that holds no run."""
-        path = self.path / "run.json"
+        path = self.path / self.RECORD
         if not path.exists():
             if self._predictions.exists() and self._predictions.stat().st_size:
                 raise ImagineError(
                     f"{self.path}: has predictions but no run.json. Use another --out, or 'imagine import'."
+                )
+            if self.path.is_dir() and (other := {"run.json", "traces.json"} & {p.name for p in self.path.iterdir()}):
+                raise ImagineError(
+                    f"{self.path}: is another kind of folder, since it has {other.pop()}. Check the path."
                 )
             return None
         record = read_json_object(path)
@@ -83,7 +73,7 @@ class RunFolder:
     def write_record(self, record: dict[str, Any], question_ids: list[str] | None = None) -> None:
         if question_ids is not None:
             write_json(self.path / "questions.json", {"ids": question_ids})
-        write_json(self.path / "run.json", {"format": FORMAT} | record)
+        write_json(self.path / self.RECORD, {"format": FORMAT} | record)
 
     def question_ids(self) -> list[str]:
         """Those of the latest command."""
@@ -91,7 +81,7 @@ class RunFolder:
 
     def discard_results(self) -> None:
         """So that an unfinished run never shows an earlier one's figures."""
-        for name in RESULTS:
+        for name in self.RESULTS:
             (self.path / name).unlink(missing_ok=True)
 
     def lines(self) -> dict[Pair, Line]:

@@ -4,7 +4,7 @@ import functools
 import importlib.metadata
 import platform
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ from imagine.terminal import counted, say, warn
 from imagine.views.registry import VIEWS
 from imagine.vlm.address import public_url
 from imagine.vlm.choice import ModelChoice, choose_model
-from imagine.weights.tuned import scene_key
+from imagine.weights.tuned import read_lineage, scene_key
 
 # These change which questions are asked, or how fast, but never an answer.
 FREE_SETTINGS = {
@@ -67,6 +67,8 @@ class Plan:
     model: ModelChoice
     aids: Aids
     shard: Shard | None = None
+    purpose: dict[str, Any] = field(default_factory=dict)
+    """What else the replies depend on, where they are not an evaluation's."""
 
     @property
     def coords(self) -> str:
@@ -118,7 +120,9 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         """What this command's answers depend on. A stored run must agree wherever it has the same key."""
         dataset, budgets = self.questions.dataset, protocols.image_budgets(self.settings)
-        identity = self.answer_identity() | {"benchmark": "town" if dataset.synthetic else dataset.benchmark}
+        identity = (
+            self.answer_identity() | self.purpose | {"benchmark": "town" if dataset.synthetic else dataset.benchmark}
+        )
         identity["image budget (image_size)"] = {kind: asdict(budget) for kind, budget in budgets.items()}
         identity |= {f"dataset {name}": value for name, value in dataset.fingerprint.items()}
         identity["dataset"] = "town" if self.settings.data == "town" else _dataset_name(self.questions)
@@ -258,8 +262,20 @@ def as_begun(settings: Settings, record: dict[str, Any] | None) -> Settings:
     return settings.model_copy(update=kept)
 
 
-def make_plan(settings: Settings, dry: bool = False) -> Plan:
+def as_tuned(settings: Settings) -> Settings:
+    """A tuned model is shown views like those that it learnt from, unless the command says otherwise."""
+    lineage = read_lineage(Path(settings.model).expanduser())
+    unsaid = {name for name, value in settings if value == "auto" or name not in settings.model_fields_set}
+    kept = {name: value for name, value in (lineage.settings if lineage else {}).items() if name in unsaid}
+    if kept:
+        Settings.build(kept, f"{settings.model}: ")
+        say(f"As when the model was tuned: {', '.join(f'{name} {value}' for name, value in kept.items())}.")
+    return settings.model_copy(update=kept)
+
+
+def make_plan(settings: Settings, dry: bool = False, model: ModelChoice | None = None) -> Plan:
     """The cheapest checks come first, so that a slip of the keyboard costs no download."""
+    settings = as_tuned(settings)
     texts = load_texts(settings.prompts)
     strategies, baseline = strategies_of(settings, texts)
     if settings.shard:
@@ -275,7 +291,9 @@ def make_plan(settings: Settings, dry: bool = False) -> Plan:
     if shard := shard_of(questions.items, settings.shard) if settings.shard else None:
         questions.items = [questions.items[place] for place in shard.places]
     aids = Aids(questions, settings)
-    return Plan(settings, questions, strategies, baseline, texts, choose_model(settings, download=not dry), aids, shard)
+    return Plan(
+        settings, questions, strategies, baseline, texts, model or choose_model(settings, download=not dry), aids, shard
+    )
 
 
 def identity_differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from imagine.errors import ImagineError, Unfinished
+from imagine.evaluation.asking import Asker
 from imagine.evaluation.cluster.engine import RayStages
 from imagine.evaluation.cluster.starting import connected
 from imagine.evaluation.fidelity import write_fidelity
@@ -69,12 +70,30 @@ def cost_of(plan: Plan, jobs: list[Job]) -> Cost:
 def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Mapping[str, Line] | None = None) -> Path:
     """`finish` writes the results, while the folder is still locked."""
     folder = folder_of(settings)
+
+    def conclude(plan: Plan) -> None:
+        write_fidelity(plan, folder)
+        finish(folder)
+
+    work_in(folder, settings, make_plan, conclude, known)
+    return folder.path
+
+
+def work_in(
+    folder: RunFolder,
+    settings: Settings,
+    planned: Callable[[Settings], Plan],
+    conclude: Callable[[Plan], object],
+    known: Mapping[str, Line] | None = None,
+    asker: type[Asker] = Asker,
+) -> None:
+    """Asks whatever the folder lacks."""
     with contextlib.ExitStack() as held:
         # A folder is made only once there is something to put in it; but one in use is refused at once.
         existed = folder.path.exists()
         if existed:
             held.enter_context(folder.locked())
-        plan = make_plan(as_begun(settings, folder.record() if _answers(folder.lines()) else None))
+        plan = planned(as_begun(settings, folder.record() if _answers(folder.lines()) else None))
         plan.announce()
         record = plan.record()
         if not existed:
@@ -86,7 +105,7 @@ def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Ma
         folder.discard_results()
         folder.write_record(record, [item.question.id for item in plan.questions.items])
         try:
-            _imagine_and_answer(Stages(plan, folder, Reading(**record["reading"]), known or {}), jobs)
+            _imagine_and_answer(Stages(plan, folder, Reading(**record["reading"]), known or {}, asker), jobs)
         except ImagineError as error:
             _stop_unless_all_asked(error, plan, folder, jobs)
         except OSError as error:
@@ -96,9 +115,7 @@ def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Ma
             ) from error
         finally:
             folder.stop_appending()
-        write_fidelity(plan, folder)
-        finish(folder)
-    return folder.path
+        conclude(plan)
 
 
 def _stop_unless_all_asked(error: ImagineError, plan: Plan, folder: RunFolder, jobs: list[Job]) -> None:

@@ -51,9 +51,11 @@ def _made_ahead(entries: Iterator[Entry]) -> Iterator[Entry]:
 
 
 class Stages:
-    def __init__(self, plan: Plan, folder: RunFolder, reading: Reading, known: Mapping[str, Line]) -> None:
+    def __init__(
+        self, plan: Plan, folder: RunFolder, reading: Reading, known: Mapping[str, Line], asker: type[Asker] = Asker
+    ) -> None:
         self.plan, self.folder, self.reading, self.known = plan, folder, reading, known
-        self._asker = Asker(plan, folder, reading, known)
+        self._asker = asker(plan, folder, reading, known)
         # A local model is loaded by its first request, so that answers which are all shared load none.
         self._model: Callable[[], Model] = functools.cache(plan.model.load)
         if not plan.model.is_local:

@@ -4,6 +4,7 @@ import io
 import textwrap
 import warnings
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from imagine.errors import ImagineError, unknown_name
@@ -75,6 +76,25 @@ def differences_plot(comparisons: list[Comparison], suffix: str) -> bytes:
         axes.spines[["top", "right", "left"]].set_visible(False)
         axes.tick_params(left=False)
         return _rendered(figure, suffix)
+
+
+def curves_plot(curves: dict[str, list[float]]) -> bytes:
+    """A panel for each of a tuning's curves, with its running mean, as PNG."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure(figsize=(3.2 * len(curves), 2.4), layout="constrained")
+        for axes, (name, values) in zip(
+            figure.subplots(ncols=len(curves), squeeze=False)[0], curves.items(), strict=True
+        ):
+            steps, window = range(1, len(values) + 1), max(1, len(values) // 10)
+            axes.plot(steps, values, ".", color=UNSURE, alpha=0.35, markersize=4)
+            axes.plot(steps, [fmean(values[max(0, step - window) : step]) for step in steps], color=GOOD)
+            axes.set(title=name, xlabel="step")
+            axes.locator_params("x", integer=True)
+            axes.spines[["top", "right"]].set_visible(False)
+        return _rendered(figure, ".png")
 
 
 def _answer(line: Line, value: Any) -> str:

@@ -1,6 +1,6 @@
 """A run's figures as tables."""
 
-from imagine.evaluation.comparisons import Comparison
+from imagine.evaluation.comparisons import Arms, Comparison
 from imagine.evaluation.metrics import Figures
 from imagine.evaluation.results import Results
 from imagine.report.table import Table, percent, points
@@ -10,9 +10,15 @@ METRIC_NAMES = {"accuracy": "accuracy", "miou": "mean IoU", "hit_rate": "hit rat
 SYNTHETIC = "The scenes are synthetic: these figures say nothing yet about real streets."
 
 
+def tuning_flags(arms: Arms) -> list[str]:
+    counts = {name: sum(bool(line.get("seen_in_tuning")) for line in lines) for name, lines in arms.items()}
+    listed = "; ".join(f"{name}, {count:,} of {len(arms[name]):,}" for name, count in counts.items() if count)
+    return [f"Not a fair test: the model was tuned on the scenes of some questions ({listed})."] * bool(listed)
+
+
 def caveats(results: Results) -> list[str]:
     skipped = results.metrics["skipped_invalid"]
-    notes = [SYNTHETIC] * results.metrics["synthetic"]
+    notes = tuning_flags(results.arms) + [SYNTHETIC] * results.metrics["synthetic"]
     notes += [f"{counted(skipped, 'invalid question')} skipped, for every strategy."] * bool(skipped)
     notes += [
         "Imported from the official toolkit: questions that it dropped for every strategy cannot be counted."

@@ -9,7 +9,7 @@ from imagine.evaluation.folder import RunFolder
 from imagine.evaluation.metrics import Figures
 from imagine.evaluation.results import arms_of, summarise
 from imagine.evaluation.scoring import Line
-from imagine.report.summary import SYNTHETIC
+from imagine.report.summary import SYNTHETIC, tuning_flags
 from imagine.report.table import Table
 
 
@@ -47,7 +47,7 @@ def contrast(folders: list[Path], baseline: str | None) -> Contrast:
     if baseline is not None and baseline not in arms:
         raise unknown_name("baseline", baseline, arms)
     shared = {name: [lines[question] for question in ids] for name, lines in arms.items()}
-    return Contrast(shared, summarise(shared, baseline or next(iter(shared)), seed=0), notes)
+    return Contrast(shared, summarise(shared, baseline or next(iter(shared)), seed=0), tuning_flags(shared) + notes)
 
 
 def disagreements(arms: dict[str, list[Line]]) -> Table:

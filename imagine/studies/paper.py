@@ -4,6 +4,7 @@ import csv
 from statistics import fmean
 
 from imagine.evaluation.metrics import Figures
+from imagine.report.summary import tuning_flags
 from imagine.report.table import Table
 from imagine.studies.definition import SHIPPED, Cell
 from imagine.studies.running import Outcome
@@ -136,6 +137,7 @@ def paper_table(outcome: Outcome) -> Table:
     ]
     if doubts := _doubts(outcome, [key[0] for key in published] if by_model else [PAPER_MODEL]):
         notes.append(f"This is not a reproduction: {'; '.join(doubts)}.")
+    notes += tuning_flags(outcome.arms)
     notes.append(f"Protocol: {outcome.study.settings.protocol}. Figures are in percent. {_CREDIT}")
     if missing:
         notes.append(f"Rows that need a tuned model have none. Give each its own: {' '.join(missing)}")

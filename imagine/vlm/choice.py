@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from imagine.devices import free_gpu_gb, has_fast_bfloat16, pick_device
@@ -14,7 +15,7 @@ from imagine.vlm.address import public_url
 from imagine.vlm.model import Model
 from imagine.vlm.spec import FAST_FAMILIES, TILING_FAMILIES, LocalSpec, find_weights
 from imagine.weights.catalogue import LARGE_VLM, LARGE_VLM_NEEDS_GB, SMALL_VLM
-from imagine.weights.tuned import Lineage
+from imagine.weights.tuned import Lineage, read_lineage
 
 _FOLLOWED_DECODING = {
     *("do_sample", "temperature", "top_k", "top_p", "repetition_penalty", "max_length", "max_new_tokens"),
@@ -104,7 +105,10 @@ def _load_local(spec: LocalSpec, fast: bool, batch_size: int | None, features_on
 
 
 def _never() -> Model:
-    raise AssertionError("a dry run loads no model")
+    raise AssertionError("this plan loads no model")
+
+
+NO_MODEL = ModelChoice("none", "", {"model": "none"}, {}, _never, is_local=True)
 
 
 def _served(settings: Settings, base_url: str) -> ModelChoice:
@@ -130,4 +134,6 @@ def _served(settings: Settings, base_url: str) -> ModelChoice:
         {"name": settings.model, "base_url": address},
         load,
         is_local=False,
+        # A server names an exported model by its folder.
+        lineage=read_lineage(Path(settings.model)),
     )

@@ -59,7 +59,15 @@ class Loaded:
 
     def chat_text(self, prompt: Prompt, reply_start: str = "") -> str:
         text = self.processor.apply_chat_template([self.turn(prompt)], add_generation_prompt=True)
-        return text + " " * bool(reply_start and not text[-1].isspace()) + self.as_text(reply_start)
+        return text + (reply_start and self.reply_text(reply_start))
+
+    @functools.cached_property
+    def _reply_gap(self) -> str:
+        return "" if self.chat_text(Prompt((), "?"))[-1].isspace() else " "
+
+    def reply_text(self, reply: str) -> str:
+        """As it follows a prompt."""
+        return self._reply_gap + self.as_text(reply)
 
     def needs_start_token(self, text: str) -> bool:
         start = self.processor.tokenizer.bos_token

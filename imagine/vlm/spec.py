@@ -1,13 +1,14 @@
 """Which local model to load, and how, as plain data."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
 from imagine.errors import ImagineError
 from imagine.files import digest
 from imagine.weights.checkpoints import Checkpoint, find_checkpoint
-from imagine.weights.tuned import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Lineage, read_lineage
+from imagine.weights.tuned import ADAPTER_CONFIG, ADAPTER_WEIGHTS, CHECKPOINTS, Lineage, read_lineage
 
 TILING_FAMILIES = ("idefics3", "smolvlm")
 FAST_FAMILIES = (*TILING_FAMILIES, "qwen2_vl", "qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe")
@@ -47,6 +48,8 @@ class LocalSpec:
 
 def find_weights(name: str) -> tuple[Checkpoint, Checkpoint | None, Lineage | None]:
     """A model's whole weights, the adapter on them if `name` is one, and what it was tuned on, if it says."""
+    if (Path(name).expanduser() / CHECKPOINTS).is_dir() and not read_lineage(Path(name).expanduser()):
+        raise ImagineError(f"{name}: its tuning is unfinished. Repeat that command first.")
     checkpoint = find_checkpoint(name)
     lineage = read_lineage(checkpoint.folder)
     if ADAPTER_CONFIG not in checkpoint.files:

@@ -1,5 +1,6 @@
 """What a tuned model's folder says of where it came from."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from imagine.errors import ImagineError
 from imagine.text_files import read_json_object, refuse_other_format
 
 FORMAT = 1
-LINEAGE = "tuning.json"
+LINEAGE, CHECKPOINTS = "tuning.json", ".checkpoints"
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 
 
@@ -18,6 +19,8 @@ class Lineage(BaseModel):
     base: str
     base_fingerprint: str
     tiling: bool
+    settings: dict[str, Any]
+    """Those that shaped its prompts, which a run with it takes as its defaults."""
     stages: list[dict[str, Any]]
     """Each stage's method, strategy, settings and final figures, in order."""
     scenes: list[str]
@@ -31,7 +34,7 @@ def scene_key(benchmark: str, scene: str) -> str:
 
 
 def read_lineage(folder: Path) -> Lineage | None:
-    if not (path := folder / LINEAGE).exists():
+    if not os.path.isfile(path := folder / LINEAGE):  # noqa: PTH113 - a served model's name may be no valid path
         return None
     stored = read_json_object(path)
     refuse_other_format(path, stored.get("format"), FORMAT)

@@ -16,6 +16,7 @@ from filelock import FileLock
 from PIL import Image
 
 from imagine.errors import ImagineError
+from imagine.extras import require_extra
 from imagine.files import cache_folder, digest, file_sha256, write_bytes, write_text
 from imagine.images import assert_readable, decode, encode, read_file
 from imagine.terminal import counted, say
@@ -58,10 +59,9 @@ def _key() -> str:
 
 
 def _sdk() -> Any:
-    try:
-        from google import genai
-    except ImportError as error:
-        raise ImagineError("nanobanana-live needs Google's SDK. Install it: pip install google-genai") from error
+    require_extra("gemini", "nanobanana-live")
+    from google import genai
+
     return genai
 
 

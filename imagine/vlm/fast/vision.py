@@ -1,6 +1,8 @@
 """What the vision tower makes of each image, worked out once."""
 
 import contextlib
+import functools
+import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -46,7 +48,7 @@ class Vision:
             grid = {"grid": inputs["image_grid_thw"][0]} if "image_grid_thw" in inputs else {}
             return {"ids": inputs["input_ids"][0], "features": self.features(inputs)} | grid
 
-        found = self.once(image.name, encoded)
+        found = self._once(image.name, encoded)
         return Seen(image.name, found["ids"].tolist(), found["features"], found.get("grid"))
 
     @torch.no_grad()
@@ -65,7 +67,27 @@ class Vision:
                 model.dtype
             )
 
-    def once(self, name: str, make: Callable[[], Tensors]) -> Tensors:
+    def stand_in_for_tower(self) -> None:
+        """For code that hands the model pixels, such as `generate()`: each image is then still encoded once."""
+
+        def remembered(pixel_values: torch.Tensor, *more: Any, **named: Any) -> Any:
+            grids = named.get("image_grid_thw", more[0] if more else None)
+            if pixel_values.dim() == 2:
+                pieces = zip(pixel_values.split(grids.prod(dim=1).tolist()), grids, strict=True)
+                images = [{"pixel_values": pixels, "image_grid_thw": grid[None]} for pixels, grid in pieces]
+            else:
+                # A prompt with fewer tiles than the others is padded with blank ones.
+                images = [{"pixel_values": tiles[tiles.flatten(1).any(dim=1)][None]} for tiles in pixel_values]
+            return as_model_output([self._by_pixels(image) for image in images])
+
+        # `generate()` reads the signature to choose the arguments.
+        self._loaded.model.model.get_image_features = functools.wraps(self._encode)(remembered)
+
+    def _by_pixels(self, inputs: Tensors) -> torch.Tensor:
+        name = digest([hashlib.sha256(part.float().cpu().numpy().tobytes()).hexdigest() for part in inputs.values()])
+        return self._once(name, lambda: {"features": self.features(inputs)})["features"]
+
+    def _once(self, name: str, make: Callable[[], Tensors]) -> Tensors:
         if name not in self._remembered:
             self._remembered[name] = self._stored(name, make) if self._on_disk else make()
         self._remembered.move_to_end(name)

@@ -1,0 +1,1 @@
+"""Tuning a VLM: traces, SFT, GRPO and export."""

@@ -1,0 +1,86 @@
+"""GRPO, rewarded by the evaluation's own reading of each reply."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from datasets import Dataset
+from trl import GRPOConfig, GRPOTrainer
+
+from imagine.evaluation.scoring import Line, scored
+from imagine.images import decode
+from imagine.tuning.course import Course
+from imagine.tuning.recipe import GrpoRecipe
+from imagine.tuning.resuming import Resumable
+from imagine.tuning.student import Student, load_student
+from imagine.tuning.traces.folder import Traces
+from imagine.tuning.traces.judging import keeps_format
+from imagine.vlm.fast.vision import Vision
+from imagine.vlm.loaded import Loaded
+
+
+@dataclass(frozen=True)
+class Rewards:
+    """TRL calls each with a batch of replies, and with the dataset's columns as keywords."""
+
+    traces: Traces
+    end_tokens: list[int]
+
+    def _lines(self, completions: list[Any], completion_ids: list[list[int]], trace: list[int], **_: Any) -> list[Line]:
+        return [
+            scored(
+                self.traces.all[index].truth
+                | {"reply": turns[0]["content"], "cut_off": ids[-1] not in self.end_tokens},
+                self.traces.reading,
+                self.traces.folder,
+            )
+            for turns, ids, index in zip(completions, completion_ids, trace, strict=True)
+        ]
+
+    def accuracy(self, **batch: Any) -> list[float]:
+        return [line["score"] for line in self._lines(**batch)]
+
+    def well_formed(self, **batch: Any) -> list[float]:
+        return [float(keeps_format(line, self.traces.steps)) for line in self._lines(**batch)]
+
+
+def _dataset(traces: Traces, loaded: Loaded) -> Dataset:
+    def conversations(rows: dict[str, list[int]]) -> dict[str, list[Any]]:
+        prompts = [traces.all[index].prompt() for index in rows["trace"]]
+        return {
+            "trace": rows["trace"],
+            "prompt": [[loaded.turn(prompt)] for prompt in prompts],
+            "images": [[decode(image.content, image.name) for image in prompt.images] for prompt in prompts],
+        }
+
+    return Dataset.from_dict({"trace": range(len(traces.all))}).with_transform(conversations)
+
+
+class _Trainer(Resumable, GRPOTrainer):
+    pass
+
+
+def grpo_trainer(course: Course, arguments: dict[str, Any]) -> tuple[Any, Student]:
+    recipe = course.recipe
+    assert isinstance(recipe, GrpoRecipe)
+    config = GRPOConfig(
+        **arguments,
+        per_device_train_batch_size=recipe.batch,
+        num_generations=recipe.generations,
+        max_completion_length=recipe.max_tokens,
+        temperature=recipe.temperature,
+        beta=recipe.kl,
+        reward_weights=[recipe.accuracy_reward, recipe.format_reward],
+        pad_to_multiple_of=None,
+    )
+    student = load_student(course, str(config.device))
+    Vision(student.loaded, recipe.feature_cache == "on").stand_in_for_tower()
+    student.loaded.processor.tokenizer.padding_side = "left"
+    rewards = Rewards(course.traces, student.loaded.end_tokens)
+    trainer = _Trainer(
+        student.adapted,
+        [rewards.accuracy, rewards.well_formed],
+        config,
+        _dataset(course.traces, student.loaded),
+        processing_class=student.loaded.processor,
+    )
+    return trainer, student

@@ -1,0 +1,104 @@
+"""Supervised tuning. A batch is one scene's traces in a tree, so that their shared prefix is computed once."""
+
+import math
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from datasets import Dataset
+from trl import SFTConfig, SFTTrainer
+
+from imagine.tuning.course import Course
+from imagine.tuning.recipe import SftRecipe
+from imagine.tuning.resuming import Resumable
+from imagine.tuning.student import Student, load_student
+from imagine.tuning.traces.folder import Trace
+from imagine.vlm.fast.reader import Reader
+from imagine.vlm.fast.tree import grow_tree
+from imagine.vlm.loaded import Loaded
+
+_ANSWER_OPENING = re.compile(r"<answer>|Answer:")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    trace: Trace
+    reply_ids: list[int]
+    is_answer: list[bool]
+    """For each of them: whether it is of the final answer."""
+
+
+def lesson_of(trace: Trace, loaded: Loaded) -> Lesson:
+    text = loaded.reply_text(trace.reply)
+    encoded = loaded.processor.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+    start = max((found.end() for found in _ANSWER_OPENING.finditer(text)), default=0)
+    stop = text.rindex("</answer>") if "</answer>" in text[start:] else len(text)
+    is_answer = [begin < stop and end > start for begin, end in encoded["offset_mapping"]]
+    return Lesson(trace, [*encoded["input_ids"], loaded.end_tokens[0]], [*is_answer, False])
+
+
+def packed(traces: Sequence[Trace], most: int, seed: int) -> list[list[Trace]]:
+    """Each scene's traces, dealt into packs as even as can be. They do not depend on the strategy's views."""
+    scenes: dict[str, list[Trace]] = {}
+    for trace in traces:
+        scenes.setdefault(trace.scene, []).append(trace)
+    packs = []
+    for scene, own in scenes.items():
+        random.Random(f"{seed} {scene}").shuffle(own)
+        count = math.ceil(len(own) / most)
+        packs += [own[start::count] for start in range(count)]
+    return packs
+
+
+def token_losses(model: Any, reader: Reader, lessons: Sequence[Lesson]) -> torch.Tensor:
+    """Of the replies' tokens alone, one lesson after another."""
+    tree = grow_tree([reader.tokens(lesson.trace.prompt(), reply_ids=lesson.reply_ids) for lesson in lessons])
+    before = [path[-len(lesson.reply_ids) - 1 : -1] for path, lesson in zip(tree.paths, lessons, strict=True)]
+    logits = model(**reader.inputs(tree, torch.cat(before))).logits[0]
+    targets = torch.tensor([token for lesson in lessons for token in lesson.reply_ids], device=logits.device)
+    return torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none")
+
+
+class _Trainer(Resumable, SFTTrainer):
+    loss_is_scaled_for_ga = False
+
+    def __init__(self, student: Student, course: Course, recipe: SftRecipe, config: SFTConfig) -> None:
+        self._reader, self._answer_weight = Reader(student.loaded, recipe.feature_cache == "on"), recipe.answer_weight
+        packs = packed(course.traces.all, recipe.batch, recipe.seed)
+        self._packs = [[lesson_of(trace, student.loaded) for trace in pack] for pack in packs]
+        # One divisor for every pack, so that a trace in a small one counts no more than any other.
+        self._usual_weight = sum(float(self._weights(pack).sum()) for pack in self._packs) / len(packs)
+        super().__init__(
+            student.adapted,
+            config,
+            data_collator=lambda rows: rows[0],
+            train_dataset=Dataset.from_dict({"pack": range(len(packs))}),
+            processing_class=student.loaded.processor,
+        )
+
+    def _weights(self, pack: list[Lesson]) -> torch.Tensor:
+        return torch.where(_answer_mask(pack), self._answer_weight, 1.0)
+
+    def compute_loss(self, model: Any, inputs: dict[str, int], *_: Any, **__: Any) -> torch.Tensor:
+        pack = self._packs[inputs["pack"]]
+        losses = token_losses(model, self._reader, pack)
+        for name, part in (("reply_loss", losses), ("answer_loss", losses[_answer_mask(pack).to(losses.device)])):
+            mean = part.detach().sum() / max(len(part), 1)
+            self._metrics["train"][name].append(self.accelerator.reduce(mean, "mean").item())
+        return (losses * self._weights(pack).to(losses.device)).sum() / self._usual_weight
+
+
+def _answer_mask(pack: list[Lesson]) -> torch.Tensor:
+    return torch.tensor([flag for lesson in pack for flag in lesson.is_answer])
+
+
+def sft_trainer(course: Course, arguments: dict[str, Any]) -> tuple[Any, Student]:
+    assert isinstance(course.recipe, SftRecipe)
+    config = SFTConfig(
+        **arguments, per_device_train_batch_size=1, max_length=None, dataset_kwargs={"skip_prepare_dataset": True}
+    )
+    student = load_student(course, str(config.device))
+    return _Trainer(student, course, course.recipe, config), student

@@ -1,0 +1,50 @@
+"""The model that is tuned: frozen weights, and a LoRA adapter on the language model."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+
+from imagine.files import write_json
+from imagine.linears import with_packed_frozen_linears, with_packed_linears
+from imagine.text_files import read_json_object
+from imagine.tuning.course import Course
+from imagine.vlm.loaded import Loaded, load_model
+from imagine.vlm.spec import LANGUAGE_MODULES
+from imagine.weights.loading import loading
+from imagine.weights.tuned import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+
+_ADAPTED = rf".*\.({'|'.join(LANGUAGE_MODULES)})\..*\.(q|k|v|o|gate|up|down)_proj"
+
+
+@dataclass(frozen=True)
+class Student:
+    loaded: Loaded
+    adapted: Any
+    """`loaded.model`, wrapped by PEFT."""
+
+
+def load_student(course: Course, device: str) -> Student:
+    """An adapter that the model comes with goes on learning, so that the result is still one adapter."""
+    spec, recipe = course.spec, course.recipe
+    loaded = load_model(replace(spec, adapter=None, device=device))
+    model = loaded.model.requires_grad_(False)
+    for name, part in [*model.model.named_children(), (LANGUAGE_MODULES[0], model.lm_head)]:
+        (with_packed_frozen_linears if name in LANGUAGE_MODULES else with_packed_linears)(part)
+    torch.manual_seed(recipe.seed)
+    if spec.adapter is None:
+        lora = LoraConfig(r=recipe.rank, lora_alpha=recipe.alpha, target_modules=_ADAPTED)
+        return Student(loaded, get_peft_model(model, lora))
+    with loading(spec.name, "an adapter"):
+        return Student(loaded, PeftModel.from_pretrained(model, spec.adapter.folder, is_trainable=True))
+
+
+def save_adapter(student: Student, course: Course) -> None:
+    with tempfile.TemporaryDirectory(prefix=".", dir=course.out) as temporary:
+        student.adapted.save_pretrained(temporary, selected_adapters=["default"], save_embedding_layers=False)
+        config = read_json_object(Path(temporary, ADAPTER_CONFIG))
+        write_json(course.out / ADAPTER_CONFIG, config | {"base_model_name_or_path": course.base_name})
+        Path(temporary, ADAPTER_WEIGHTS).replace(course.out / ADAPTER_WEIGHTS)

@@ -1,0 +1,1 @@
+"""Training conversations for a strategy."""

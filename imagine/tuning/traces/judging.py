@@ -1,0 +1,58 @@
+"""Whether a reply keeps a strategy's format, and whether it is fit to learn from."""
+
+import re
+
+from imagine.evaluation.comparisons import RIGHT_FROM
+from imagine.evaluation.scoring import Line
+from imagine.strategies.strategy import PLAIN, Strategy
+from imagine.strategies.texts import Texts
+
+_HEADING = re.compile(r"^\d+\. ([\w -]{1,40}):", re.MULTILINE)
+_ENDING = re.compile(r"<answer>[^<]+</answer>[\s.*]*")
+_ANSWER = r"(?:(?:correct|right|final) )?(?:answer|option|label|solution)"
+_TOLD = re.compile(
+    rf"\b(?:(?:given|provided|supplied|stated|revealed|known|gold|expected|reference|official) {_ANSWER}\b"
+    rf"|(?:told|given|know|knowing)(?: me| us)?(?: that)? the {_ANSWER}\b"
+    rf"|{_ANSWER} (?:(?:is|was|has been|that was|you|I was) )?(?:already )?(?:given|provided|supplied|gave|known)\b"
+    r"(?! (?:the|that|its|their|this|these|how)\b)"
+    r"|(?:I|we)(?:'m|'re|'ve| am| are| was| were| have)(?: been)? (?:told|informed|instructed)"
+    r"|(?:you|the user|the prompt) (?:said|says|told|tells|gave|stated|indicated)"
+    r"|answer key|ground[- ]truth|the hint|as (?:hinted|instructed)"
+    r"|(?:extra|additional|hidden|reference) (?:image|view)"
+    r"|(?:provided|supplied) (?:other|second|real) (?:image|view))",
+    re.IGNORECASE,
+)
+
+
+def steps_of(strategy: Strategy, texts: Texts) -> list[str] | None:
+    """The numbered headings in its instruction. None if it asks for no reasoning."""
+    return None if strategy.reasoning == PLAIN else _HEADING.findall(texts["reasoning"][strategy.reasoning])
+
+
+def keeps_format(line: Line, steps: list[str] | None) -> bool:
+    """`line` is scored. Reasoning comes first, under the `steps` in their order, and one tagged answer ends it."""
+    if line["status"] != "ok" or steps is None:
+        return line["status"] == "ok"
+    reasoning, tag, rest = line["reply"].partition("<answer>")
+    unread = _words(reasoning + tag)
+    for step in steps:
+        _, found, unread = unread.partition(_words(step))
+        if not found:
+            return False
+    return bool(reasoning.strip() and _ENDING.fullmatch(tag + rest))
+
+
+def _words(text: str) -> str:
+    return text.casefold().replace("-", " ")
+
+
+def why_dropped(line: Line, steps: list[str] | None) -> str | None:
+    if line["status"] == "failed":
+        return "the request failed"
+    if line["status"] == "ok" and line["score"] < RIGHT_FROM:
+        return "wrong answer"
+    if not keeps_format(line, steps):
+        return "broken format"
+    return (
+        "mentions being told" if _TOLD.search(line["reply"].replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")) else None
+    )

@@ -1,0 +1,59 @@
+"""One trace: the student's prompt, and a reply from the gold answer, the geometry or a teacher."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from imagine.data.question import Item
+from imagine.evaluation import protocols
+from imagine.evaluation.asking import Asker, Asking
+from imagine.images import decode
+from imagine.strategies.coordinates import Frame
+from imagine.strategies.preparation import prepare_image
+from imagine.strategies.prompt import Prompt
+from imagine.strategies.strategy import Strategy
+from imagine.strategies.texts import fill
+from imagine.tuning.traces.worked import worked_reply, working_of
+from imagine.views.view import View
+
+Source = Literal["gold", "geometry", "teacher", "none"]
+SOURCE = "source of replies"
+"""Its key in the identity of a folder of traces."""
+_SEES_BOTH_VIEWS = "cot-imagine"
+
+
+class TraceAsker(Asker):
+    def prepare(self, item: Item, strategy: Strategy, views: tuple[View, ...]) -> Asking:
+        asking, source = super().prepare(item, strategy, views), self._plan.purpose[SOURCE]
+        line, request = asking.line | {"marks": self._plan.marks_of(item)}, asking.requests[0]
+        reply = _written_answer(item, request.prompt.frame)
+        if source == "teacher":
+            return Asking(line, [replace(request, prompt=self._for_teacher(request.prompt, item, strategy, reply))])
+        if source == "geometry":
+            images, working = request.prompt.images, working_of(self._plan.questions.dataset.root, item)
+            frame = Frame(self._plan.coords, images[0].original_size, images[0].size) if images else None
+            reply = worked_reply(strategy.reasoning, item, working, reply, frame)
+        return Asking(line | {"reply": "" if source == "none" else reply}, [])
+
+    def _for_teacher(self, prompt: Prompt, item: Item, strategy: Strategy, answer: str) -> Prompt:
+        texts, budget = self._plan.texts["teacher"], protocols.image_budgets(self._plan.settings)[item.question.kind]
+        hidden = self._plan.aids.hidden_views(item) if strategy.reasoning == _SEES_BOTH_VIEWS else ()
+        parts = [prompt.text, texts["other_view"] * bool(hidden), fill(texts["answer"], answer=answer)]
+        images = prompt.images + tuple(prepare_image(image.path, budget) for image in hidden)
+        return replace(prompt, images=images, text="\n".join(filter(None, parts)))
+
+
+def _written_answer(item: Item, frame: Frame | None) -> str:
+    gold = item.truth.answer
+    if isinstance(gold, str) or frame is None:
+        return str(gold)
+    return frame.written(_deepest_point(gold, item, frame) if isinstance(gold, bytes) else gold)
+
+
+def _deepest_point(mask_png: bytes, item: Item, frame: Frame) -> tuple[float, float]:
+    from scipy.ndimage import distance_transform_edt
+
+    mask = np.asarray(decode(mask_png, f"the mask of {item.question.id}").convert("L")) > 128
+    row, column = np.unravel_index(distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1].argmax(), mask.shape)
+    return float(column + 0.5) * frame.size[0] / mask.shape[1], float(row + 0.5) * frame.size[1] / mask.shape[0]

@@ -1,0 +1,106 @@
+"""`imagine traces`: a run whose replies are kept as training conversations."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from imagine.data.benchmarks import is_town
+from imagine.errors import ImagineError
+from imagine.evaluation.plan import Plan, default_out, make_plan, strategies_of
+from imagine.evaluation.runner import work_in
+from imagine.files import digest
+from imagine.settings import Settings
+from imagine.strategies.strategy import PLAIN, Strategy
+from imagine.strategies.texts import load_texts
+from imagine.tuning.traces.folder import TracesFolder
+from imagine.tuning.traces.judging import steps_of, why_dropped
+from imagine.tuning.traces.teaching import SOURCE, Source, TraceAsker
+from imagine.tuning.traces.worked import STYLES
+from imagine.views.choices import TRUE_DEPTH
+from imagine.vlm.choice import NO_MODEL
+
+_LOOKS = ("depth", "refiner", "range_m", "marks", "map_labels", "textures", "view_elevation_deg", "view_bearing_deg")
+"""What a view looks like, as against where a dataset's files are."""
+
+
+@dataclass(frozen=True)
+class Written:
+    folder: Path
+    source: Source
+    kept: int
+    dropped: dict[str, int]
+    """By reason."""
+
+
+def write_traces(settings: Settings, show_working: bool = False, prompts_only: bool = False) -> Written:
+    settings = _for_training(settings)
+    strategies, _ = strategies_of(settings, texts := load_texts(settings.prompts))
+    if len(strategies) > 1:
+        raise ImagineError("Traces are for one strategy. Write a folder of them for each.")
+    source = "none" if prompts_only else _source(settings, strategies[0], show_working)
+    purpose: dict[str, Any] = {SOURCE: source, "strategy": strategies[0].name}
+    purpose |= {f"prompt teacher.{key}": text for key, text in texts["teacher"].items() if source == "teacher"}
+    usual = default_out(settings)
+    usual = usual.with_name(f"traces-{usual.name}-{digest(source, strategies[0].name)[:4]}")
+    folder, written = TracesFolder(Path(settings.out or usual).expanduser()), list[Written]()
+
+    def planned(begun: Settings) -> Plan:
+        plan = make_plan(begun, model=None if source == "teacher" else NO_MODEL)
+        if tested := next((item for item in plan.questions.items if "/test/" in item.question.id), None):
+            raise ImagineError(
+                f"{tested.file}: is of the test split, which must not be learnt from. Use --split train."
+            )
+        plan.purpose = purpose
+        return plan
+
+    work_in(folder, settings, planned, lambda plan: written.append(_sift(plan, folder, source)), asker=TraceAsker)
+    return written[0]
+
+
+def _for_training(settings: Settings) -> Settings:
+    if settings.split == "test":
+        raise ImagineError("A model must not learn from the test split. Use --split train, or tune for the town.")
+    if settings.engine != "local" or settings.shard or settings.rotate_options or settings.scoring != "generate":
+        raise ImagineError("Traces take no engine, shard, rotate_options or scoring. Leave that setting out.")
+    changes = {"baseline": "none", "split": settings.split or ("tune" if is_town(settings.data) else "train")}
+    if settings.coords == "auto" and settings.protocol != "official":
+        # The student is not known yet, and these do not depend on how it resizes an image.
+        changes["coords"] = "norm1000"
+    return settings.model_copy(update=changes)
+
+
+def _source(settings: Settings, strategy: Strategy, show_working: bool) -> Source:
+    has_teacher = settings.model != "auto" or bool(settings.base_url)
+    if show_working and not (is_town(settings.data) and strategy.reasoning == PLAIN):
+        raise ImagineError("--show-working is for the town, and a strategy that asks for no reasoning. Leave it out.")
+    if strategy.reasoning == PLAIN:
+        if has_teacher:
+            raise ImagineError(f"'{strategy.name}' asks for the answer alone, which needs no teacher. Leave it out.")
+        return "geometry" if show_working else "gold"
+    if not has_teacher and not (is_town(settings.data) and strategy.reasoning in STYLES):
+        raise ImagineError(f"These traces of {strategy.reasoning} need a teacher. Name one with --teacher MODEL.")
+    return "teacher" if has_teacher else "geometry"
+
+
+def _sift(plan: Plan, folder: TracesFolder, source: Source) -> Written:
+    strategy, stored = plan.strategies[0], folder.lines()
+    steps = steps_of(strategy, plan.texts)
+    lines = [stored[item.question.id, strategy.name] for item in plan.questions.items]
+    reasons = [None if source == "none" else why_dropped(line, steps) for line in lines]
+    kept = [line for line, reason in zip(lines, reasons, strict=True) if not reason]
+    dropped, record = dict(Counter(filter(None, reasons))), folder.existing_record()
+    about = {"kept": len(kept), "dropped": dropped, "steps": steps, "settings": _to_run_with(plan, record)}
+    folder.write_record(record | {"traces": about})
+    folder.write_traces(kept)
+    return Written(folder.path, source, len(kept), dropped)
+
+
+def _to_run_with(plan: Plan, record: dict[str, Any]) -> dict[str, Any]:
+    names = [name for name in _LOOKS if name in record["identity"]]
+    names += ["image_size"] * ("image_size" in plan.settings.model_fields_set)
+    names += ["coords"] * ("coords" in record["identity"])
+    chosen = {name: record["settings"][name] for name in names}
+    return {
+        name: value for name, value in chosen.items() if value not in (Settings.model_fields[name].default, TRUE_DEPTH)
+    }
