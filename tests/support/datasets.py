@@ -22,7 +22,7 @@ def write_rows(path, rows):
     return path
 
 
-def small_benchmark(root, scenes=12, per_scene=2):
+def small_benchmark(root, scenes=12, per_scene=2, split="test"):
     """cvusa G2S and grounding. Question N's answer is the letter N mod 4; every box is GOLD_BOX."""
     choices, boxes = [], []
     for scene in range(scenes):
@@ -44,8 +44,8 @@ def small_benchmark(root, scenes=12, per_scene=2):
                 "questions": asked,
             }
         )
-    write_rows(root / "cvusa/g2s/Ground2Sat_VQA_test.jsonl", choices)
-    write_rows(root / "cvusa/gs_grounding/Ground2Sat_5level_test.jsonl", boxes)
+    write_rows(root / f"cvusa/g2s/Ground2Sat_VQA_{split}.jsonl", choices)
+    write_rows(root / f"cvusa/gs_grounding/Ground2Sat_5level_{split}.jsonl", boxes)
     return root
 
 
