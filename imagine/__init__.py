@@ -11,7 +11,7 @@ from imagine.errors import ImagineError
 if TYPE_CHECKING:
     from imagine.api.runs import compare, evaluate, import_run, open_run, rescore
     from imagine.api.studies import study
-    from imagine.api.views import prepare, register_view, view
+    from imagine.api.views import open_view, prepare, register_view, view
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,13 +20,14 @@ __all__ = [
     "evaluate",
     "import_run",
     "open_run",
+    "open_view",
     "prepare",
     "register_view",
     "rescore",
     "study",
     "view",
 ]
-_MODULES = {"study": "studies", "prepare": "views", "register_view": "views", "view": "views"}
+_MODULES = {"study": "studies"} | dict.fromkeys(("open_view", "prepare", "register_view", "view"), "views")
 
 
 def __getattr__(name: str) -> Any:

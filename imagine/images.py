@@ -7,17 +7,22 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from imagine import limits
 from imagine.errors import ImagineError
 from imagine.files import write_bytes
 from imagine.geometry.arrays import Array
+from imagine.mishaps import refuse_pointer
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif")
-MAX_PIXELS = 160_000_000
-_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif", ".avif")
+_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
+# Pillow refuses twice this, which by default is less than our limit.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS)
 
 
 def read_file(path: Path) -> bytes:
     try:
+        if path.stat().st_size > limits.FILE_BYTES:
+            raise ImagineError(f"{path}: is over {limits.FILE_BYTES // 10**6} MB. Shrink it first.")
         return path.read_bytes()
     except OSError as error:
         raise ImagineError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
@@ -25,19 +30,25 @@ def read_file(path: Path) -> bytes:
 
 def open_image(content: bytes, name: object) -> Image.Image:
     """Reads the header alone."""
+    refuse_pointer(content, name)
+    if content[4:8] == b"ftyp":
+        from pillow_heif import register_heif_opener
+
+        register_heif_opener()
     try:
         with warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(content))
     except _DECODING_ERRORS as error:
         raise _unreadable(content, name, error) from error
-    if image.width * image.height > MAX_PIXELS:
-        raise ImagineError(f"{name}: has over {MAX_PIXELS:,} pixels. Shrink it first.")
+    if image.width * image.height > limits.IMAGE_PIXELS:
+        raise ImagineError(f"{name}: has over {limits.IMAGE_PIXELS:,} pixels. Shrink it first.")
     return image
 
 
 def is_turned(image: Image.Image) -> bool:
     """Whether its EXIF data says that it is not stored upright."""
-    return image.format != "PNG" and image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+    # Asking a PNG for EXIF data that its header lacks would decode all of it.
+    return (image.format != "PNG" or "exif" in image.info) and image.getexif().get(ExifTags.Base.Orientation, 1) != 1
 
 
 def decode(content: bytes, name: object) -> Image.Image:
@@ -89,12 +100,14 @@ def save_image(path: Path, image: Array | Image.Image) -> None:
 
 
 def _unreadable(content: bytes, name: object, error: Exception) -> ImagineError:
-    if content.startswith(b"version https://git-lfs"):
-        return ImagineError(f"{name}: is a Git LFS pointer, not an image. Run 'git lfs pull' in its repository.")
     if not content:
         return ImagineError(f"{name}: is empty. Download or copy it again.")
     if isinstance(error, Image.DecompressionBombError):
-        return ImagineError(f"{name}: has over {MAX_PIXELS:,} pixels. Shrink it first.")
+        return ImagineError(f"{name}: has over {limits.IMAGE_PIXELS:,} pixels. Shrink it first.")
+    if content[:100].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        return ImagineError(f"{name}: is a web page, not an image. Download it again, by its direct link.")
     if isinstance(error, UnidentifiedImageError):
-        return ImagineError(f"{name}: is not an image that can be read. Save it as JPEG, PNG, WebP or TIFF.")
-    return ImagineError(f"{name}: the image is damaged or cut short ({error}). Download or copy it again.")
+        return ImagineError(f"{name}: is not an image that can be read. Save it as JPEG, PNG, HEIC, WebP or TIFF.")
+    return ImagineError(
+        f"{name}: the image is damaged, or cut short as by an unfinished download ({error}). Download or copy it again."
+    )

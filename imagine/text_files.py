@@ -2,11 +2,19 @@
 
 import codecs
 import json
+import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from imagine import limits
 from imagine.errors import ImagineError
+from imagine.mishaps import refuse_pointer
+
+_KEY_PART = r"""(?:[\w-]++|"[^"\n]{0,99}"|'[^'\n]{0,99}')[ \t]*+\.[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{limits.NESTING}}}", re.MULTILINE)
+"""tomllib's time grows with the square of a dotted key's length."""
 
 
 def _encoding(start: bytes) -> str:
@@ -23,28 +31,49 @@ def open_text(path: Path) -> TextIO:
     """UTF-8 or UTF-16, with any line endings. Reading it may raise UnicodeError: see `not_unicode`."""
     try:
         with path.open("rb") as file:
-            encoding = _encoding(file.read(4))
-        return path.open(encoding=encoding)
+            start = file.read(64)
+        refuse_pointer(start, path)
+        return path.open(encoding=_encoding(start))
     except OSError as error:
         raise ImagineError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
 def not_unicode(path: Path) -> ImagineError:
-    content = path.read_bytes()
-    try:
-        content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        return ImagineError(f"{path}:{line}: is not UTF-8 text. Save the file again with the UTF-8 encoding.")
-    return ImagineError(f"{path}: is not UTF-8 text. Save the file again with the UTF-8 encoding.")
+    with path.open(encoding="utf-8", errors="replace") as file:
+        line = next((number for number, text in enumerate(lines_of(file, path), start=1) if "\ufffd" in text), 1)
+    return ImagineError(f"{path}:{line}: is not UTF-8 text. Save the file again with the UTF-8 encoding.")
 
 
-def read_text(path: Path) -> str:
+def lines_of(file: TextIO, path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: file.readline(limits.LINE_CHARACTERS + 1), ""), start=1):
+        if len(line) > limits.LINE_CHARACTERS:
+            raise ImagineError(
+                f"{path}:{number}: has over {limits.LINE_CHARACTERS:,} characters. Put one row to a line."
+            )
+        yield line
+
+
+def read_text(path: Path, most_bytes: int = limits.FILE_BYTES) -> str:
     with open_text(path) as file:
+        if path.stat().st_size > most_bytes:
+            raise ImagineError(f"{path}: is over {most_bytes // 10**6} MB, which is the limit. Split it.")
         try:
-            return file.read()
+            return "".join(lines_of(file, path))
         except UnicodeError as error:
             raise not_unicode(path) from error
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING):
+        inner = (part.values() if isinstance(part, dict) else part for part in level if isinstance(part, dict | list))
+        if not (level := [part for parts in inner for part in parts if isinstance(part, dict | list)]):
+            return False
+    return True
+
+
+def _too_deep(path: Path) -> ImagineError:
+    return ImagineError(f"{path}: is nested over {limits.NESTING} deep, or holds too long a number. Simplify it.")
 
 
 def read_json_object(path: Path) -> dict[str, Any]:
@@ -53,17 +82,27 @@ def read_json_object(path: Path) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise ImagineError(f"{path}:{error.lineno}: is not valid JSON ({error.msg}). Correct that line.") from error
     except (RecursionError, ValueError) as error:
-        raise ImagineError(f"{path}: is nested too deeply, or holds too long a number, to be read.") from error
+        raise _too_deep(path) from error
     if not isinstance(value, dict):
         raise ImagineError(f"{path}: must hold one JSON object, between {{ and }}.")
+    if is_too_deep(value):
+        raise _too_deep(path)
     return value
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, limits.TOML_BYTES)
+    if _DEEP_KEY.search(text):
+        raise _too_deep(path)
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        value = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
         raise ImagineError(f"{path}: is not valid TOML: {error}. Correct that line.") from error
+    except (RecursionError, ValueError) as error:
+        raise _too_deep(path) from error
+    if is_too_deep(value):
+        raise _too_deep(path)
+    return value
 
 
 def refuse_other_format(path: Path, found: object, known: int) -> None:

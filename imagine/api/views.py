@@ -19,7 +19,8 @@ from imagine.images import decode, read_file
 from imagine.settings import Settings, ViewSettings
 from imagine.strategies.strategy import CONTROLS
 from imagine.strategies.texts import load_texts
-from imagine.views.folder import write_view_folder
+from imagine.text_files import read_json_object, refuse_other_format
+from imagine.views.folder import FORMAT, write_view_folder
 from imagine.views.registry import VIEWS, ViewKind
 from imagine.views.store import keep_picture
 from imagine.views.studio import Studio
@@ -70,6 +71,13 @@ def view(image: PathLike, out: PathLike | None = None, **settings: Any) -> Imagi
     path, chosen = Path(image), ViewSettings.build(settings_of(settings))
     folder = Path(out or cache_folder() / "viewed" / digest(path.resolve(), chosen.model_dump())) / path.stem
     return Imagined(folder, write_view_folder(path, folder, Studio(chosen)))
+
+
+def open_view(folder: PathLike) -> Imagined:
+    """One image's folder, as `imagine view` wrote it."""
+    scene = read_json_object(path := Path(folder) / "scene.json")
+    refuse_other_format(path, scene.get("format"), FORMAT)
+    return Imagined(Path(folder), scene)
 
 
 def prepare(strategy: str | Iterable[str], out: PathLike, *, toolkit_layout: bool = False, **settings: Any) -> Path:

@@ -71,6 +71,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"Error: {error.filename or 'A file'}: {error.strerror or error}. Put that right, then repeat the command.",
             REFUSED,
         )
+    except MemoryError:
+        return _stop("Error: out of memory. Close other programs, or use smaller images or a smaller model.", REFUSED)
     except KeyboardInterrupt:
         return _stop("\nInterrupted. What was finished is kept: repeat the same command to resume.", INTERRUPTED)
 

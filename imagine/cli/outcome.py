@@ -1,12 +1,12 @@
 """How `run` and `study` end."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from imagine.terminal import counted, say
 
 if TYPE_CHECKING:
-    from imagine.evaluation.runner import Cost
+    from imagine.evaluation.costs import Cost
 
 
 def print_costs(costs: Mapping[str, "Cost"]) -> None:
@@ -20,15 +20,14 @@ def print_costs(costs: Mapping[str, "Cost"]) -> None:
         "paid_images": "paid images",
         "answered": "already answered",
     }
-    rows = [[name, *(str(getattr(cost, field)) for field in fields)] for name, cost in costs.items()]
+
+    def total(field: str, names: Iterable[str]) -> str:
+        counts = [getattr(costs[name], field) for name in names]
+        return "-" if None in counts else str(sum(counts))
+
+    rows = [[name, *(total(field, [name]) for field in fields)] for name in costs]
     if len(rows) > 1:
-        rows.append(
-            [
-                "all",
-                "",
-                *(str(sum(getattr(cost, field) for cost in costs.values())) for field in list(fields)[1:]),
-            ]
-        )
+        rows.append(["all", "", *(total(field, costs) for field in list(fields)[1:])])
     notes = ["Nothing was asked. Each view adds one to three images to its request; views in the cache cost nothing."]
     Table("Dry run", ["", *fields.values()], rows, notes).print()
 

@@ -1,9 +1,13 @@
 """Ask a model questions, with and without imagined views, and compare."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from imagine.cli import flags
 from imagine.cli.outcome import exit_status, print_costs
+
+if TYPE_CHECKING:
+    from imagine.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,16 +19,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from imagine.api.runs import run_to_results
-    from imagine.evaluation.runner import cost_of, dry_plan
     from imagine.report.console import print_results
     from imagine.settings import Settings
 
     settings = Settings.build(flags.chosen(arguments))
     if arguments.dry_run:
-        plan, jobs = dry_plan(settings)
-        plan.announce()
-        print_costs({", ".join(strategy.name for strategy in plan.strategies): cost_of(plan, jobs)})
+        _dry_run(settings)
         return 0
     results = run_to_results(settings)
     print_results(results)
     return exit_status(results.metrics)
+
+
+def _dry_run(settings: "Settings") -> None:
+    from imagine.evaluation.costs import cost_by_the_paper, cost_of, dry_plan, warn_of_no_hub
+    from imagine.weights.hub import Unavailable
+
+    try:
+        plan, jobs = dry_plan(settings)
+    except Unavailable as error:
+        warn_of_no_hub(error)
+        print_costs({"all strategies": cost_by_the_paper(settings)})
+    else:
+        plan.announce()
+        print_costs({", ".join(strategy.name for strategy in plan.strategies): cost_of(plan, jobs)})

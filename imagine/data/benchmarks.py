@@ -1,5 +1,6 @@
 """Recognising a benchmark from a path. A new one is a reader and a line in `_BY_FIELDS`."""
 
+import glob
 import itertools
 from pathlib import Path
 
@@ -14,10 +15,12 @@ from imagine.data.rows import BadRow, json_rows
 from imagine.data.selection import Selection
 from imagine.data.vlmevalkit import read_vlmevalkit
 from imagine.errors import ImagineError
+from imagine.mishaps import refuse_packaging, unfinished_download_in
 
 SPLITS = ("test", "train", "tune", "val")
 TOWN_MARKER = "town.json"
 _TABLES, _JSON = (".tsv", ".csv"), (".jsonl", ".json", ".ndjson")
+_FOLDERS_SEARCHED = 200
 _BY_FIELDS = [
     ({"type", "idx"}, "crosspoint", flat_rows.crosspoint_item),
     ({"gt_answer"}, "mindcube", flat_rows.mindcube_item),
@@ -29,6 +32,8 @@ def read_dataset(path: Path, split: str | None, selection: Selection, data_map: 
     """Without a `split`: `test`, or the only one that is there."""
     path, data_map = path.expanduser().absolute(), data_map or DataMap()
     if not path.exists():
+        for begun in path.parent.glob(f"{glob.escape(path.name)}.*"):
+            refuse_packaging(begun)
         raise ImagineError(f"{path}: no such file or folder. --data takes 'town', 'cvsbench', or a dataset's path.")
     root = _cvsbench_root(path) or (path if data_map.files and path.is_dir() else None)
     if root:
@@ -58,19 +63,23 @@ def read_hub_copy(copy: HubCopy, split: str | None, selection: Selection, data_m
     return dataset
 
 
+def _holds_cvsbench(folder: Path) -> bool:
+    return any((folder / stem).parent.is_dir() for _, _, stem in FILES)
+
+
 def _cvsbench_root(path: Path) -> Path | None:
     """The path itself, a folder above it, or the one folder that an archive was unpacked into."""
-
-    def holds_it(folder: Path) -> bool:
-        return any((folder / stem).parent.is_dir() for _, _, stem in FILES)
-
-    if holds_it(path):
+    if _holds_cvsbench(path):
         return path
     for above in itertools.islice(path.parents, 3):
         within = path.relative_to(above).as_posix()
-        if holds_it(above) and any(stem.startswith(within) or within.startswith(stem) for _, _, stem in FILES):
+        if _holds_cvsbench(above) and any(stem.startswith(within) or within.startswith(stem) for _, _, stem in FILES):
             return above
-    below = [folder for folder in path.iterdir() if holds_it(folder)] if path.is_dir() else []
+    below = (
+        [folder for folder in path.iterdir() if _holds_cvsbench(folder) and folder.name != "__MACOSX"]
+        if path.is_dir()
+        else []
+    )
     return below[0] if len(below) == 1 else None
 
 
@@ -87,7 +96,7 @@ def _chosen_files(
         others = (
             f"Pass --split {' or '.join(by_split)}."
             if by_split
-            else "If they have other names, give those under [files] in a --data-map."
+            else unfinished_download_in(root) or "If they have other names, give those under [files] in a --data-map."
         )
         example = f"{'|'.join(SUBSETS)}/g2s/Ground2Sat_VQA_{split}.jsonl"
         raise ImagineError(f"{root}: has no question files of the {split} split, such as {example}. {others}")
@@ -104,12 +113,27 @@ def _question_file_in(folder: Path) -> Path:
         if found:
             names = ", ".join(path.name for path in found[:8])
             raise ImagineError(f"{folder}: holds several question files ({names}). Point --data at one of them.")
+    if unfinished := unfinished_download_in(folder):
+        raise ImagineError(unfinished)
+    if deeper := _dataset_below(folder):
+        raise ImagineError(f"{folder}: the dataset lies deeper. Use --data {deeper}")
+    for path in files:
+        refuse_packaging(path)
     raise ImagineError(
         f"{folder}: is not a dataset. It needs CVSBench's cvusa or fov folder, or a .jsonl or .tsv file of questions."
     )
 
 
+def _dataset_below(folder: Path) -> Path | None:
+    for depth in ("[!.]*/", "[!.]*/[!.]*/", "[!.]*/[!.]*/[!.]*/"):
+        for inner in sorted(itertools.islice(folder.glob(depth), _FOLDERS_SEARCHED)):
+            if _holds_cvsbench(inner) or any(next(inner.glob(f"[!.]*{end}"), None) for end in (".jsonl", ".tsv")):
+                return inner
+    return None
+
+
 def _read_file(path: Path, data_map: DataMap) -> Dataset:
+    refuse_packaging(path)
     if path.suffix.lower() in _TABLES:
         return read_vlmevalkit(path, data_map)
     if path.suffix.lower() not in _JSON:

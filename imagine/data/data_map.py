@@ -1,6 +1,7 @@
 """A user's corrections to how a dataset is read."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,9 +32,7 @@ class DataMap:
         result = {key: value for key, value in row.items() if key not in names.values()} | moved
         for key, value in result.items():
             if key == "questions" and isinstance(value, list):
-                entries = (
-                    {str(k).strip().lower(): v for k, v in e.items()} if isinstance(e, dict) else e for e in value
-                )
+                entries = (lower_keys(entry) if isinstance(entry, dict) else entry for entry in value)
                 result[key] = [self.renamed(entry, task) if isinstance(entry, dict) else entry for entry in entries]
             elif self.prefixes and key not in ("question", "options", "answer"):
                 result[key] = list(map(self._moved, value)) if isinstance(value, list) else self._moved(value)
@@ -47,11 +46,15 @@ class DataMap:
         return value if old is None else self.prefixes[old] + path[len(old) :]
 
     def category(self, name: str) -> str:
-        return self.categories.get(_plain(name), name)
+        return self.categories.get(plain_name(name), name)
 
 
-def _plain(name: str) -> str:
-    return name.strip().lower().replace("-", "_").replace(" ", "_")
+def lower_keys(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {str(key).strip().lower(): value for key, value in row.items()}
+
+
+def plain_name(category: str) -> str:
+    return category.strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def read_data_map(name: str | None) -> DataMap:
@@ -81,7 +84,7 @@ def read_data_map(name: str | None) -> DataMap:
         lowered(texts("fields", {key: value for key, value in stored.get("fields", {}).items() if key not in by_task})),
         {task: lowered(texts("fields", table)) for task, table in by_task.items()},
         {old.replace("\\", "/"): new for old, new in texts("prefixes", stored.get("prefixes", {})).items()},
-        {_plain(old): new for old, new in texts("categories", stored.get("categories", {})).items()},
+        {plain_name(old): new for old, new in texts("categories", stored.get("categories", {})).items()},
     )
 
 

@@ -8,6 +8,8 @@ from imagine.geometry.arrays import Box
 
 ImageKind = Literal["street", "satellite", "composite", "photo"]
 AnswerKind = Literal["choice", "box", "point"]
+BOXED_LEVEL = "3"
+"""Of grounding, at which the source image shows a box."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,16 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from imagine.data.data_map import DataMap
+from imagine import limits
+from imagine.data.data_map import DataMap, lower_keys
 from imagine.data.guessing import fields_of, guess_fields, is_image
 from imagine.data.question import Dataset, Item, Problem
 from imagine.errors import ImagineError
 from imagine.files import file_sha256
 from imagine.geometry.arrays import Box
-from imagine.text_files import read_text
+from imagine.text_files import is_too_deep, read_text
 
 Row = Mapping[str, Any]
 _MOST_SUGGESTIONS = 12
+_TOO_DEEP = f"is nested over {limits.NESTING} deep, or holds too long a number. Correct or remove the row."
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff\x1a]*")
 
 
@@ -43,10 +45,8 @@ class Vocabulary:
 def json_rows(path: Path) -> Iterator[tuple[int, Row | BadRow]]:
     """A row may span lines, as a pretty-printer leaves it. After a broken one, reading goes on at the next."""
     text, decoder = read_text(path), json.JSONDecoder(strict=False)
-    if text.startswith("version https://git-lfs"):
-        raise ImagineError(f"{path}: is a Git LFS pointer, not the questions. Run 'git lfs pull' in its repository.")
     opening = re.match(r"\s*\[(?=\s*[{\]])", text)
-    position, counted_to, line = opening.end() if opening else 0, 0, 1
+    position, counted_to, line, broken = opening.end() if opening else 0, 0, 1, 0
     while (position := _skip(text, position)) < len(text):
         if opening and text[position] == "]":
             position += 1
@@ -56,14 +56,25 @@ def json_rows(path: Path) -> Iterator[tuple[int, Row | BadRow]]:
         try:
             row, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "nested too deeply, or too long a number")
-            yield line, BadRow(f"is not valid JSON ({reason}). Correct or remove the row.")
+            if (broken := broken + 1) > limits.BROKEN_ROWS:
+                raise ImagineError(
+                    f"{path}:{line}: over {limits.BROKEN_ROWS:,} rows are not valid JSON. Write one object to a line."
+                ) from error
             position = _next_row(text, position)
+            yield line, _broken(error, text, position)
         else:
-            yield (
-                line,
-                lower_keys(row) if isinstance(row, dict) else BadRow("is not a JSON object. Remove it."),
-            )
+            if not isinstance(row, dict):
+                yield line, BadRow("is not a JSON object. Remove it.")
+            else:
+                yield line, BadRow(_TOO_DEEP) if is_too_deep(row) else lower_keys(row)
+
+
+def _broken(error: Exception, text: str, next_row: int) -> BadRow:
+    if not isinstance(error, json.JSONDecodeError):
+        return BadRow(_TOO_DEEP)
+    if next_row == len(text) and not text[-200:].rstrip().endswith(("}", "]")):
+        return BadRow("is not valid JSON: the file ends within it, as an unfinished download does. Download it again.")
+    return BadRow(f"is not valid JSON ({error.msg}). Correct or remove the row.")
 
 
 def _skip(text: str, position: int) -> int:
@@ -76,10 +87,6 @@ def _next_row(text: str, position: int) -> int:
     indent = min(position - text.rfind("\n", 0, position) - 1, 16)
     found = re.compile(rf"\n[ \t]{{0,{indent}}}[^\s}}\]]").search(text, position)
     return found.start() if found else len(text)
-
-
-def lower_keys(row: Row) -> dict[str, Any]:
-    return {str(key).strip().lower(): value for key, value in row.items()}
 
 
 def read_rows(
@@ -156,6 +163,8 @@ def question_text(row: Row) -> str:
     text = required(row, "question")
     if not isinstance(text, str):
         raise BadRow("its 'question' is not text. Put it in quotes.")
+    if len(text) > limits.QUESTION_CHARACTERS:
+        raise BadRow(f"its 'question' has over {limits.QUESTION_CHARACTERS:,} characters. Shorten it.")
     return text.strip()
 
 

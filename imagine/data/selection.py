@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from imagine.data.data_map import plain_name
 from imagine.data.question import Item
 from imagine.errors import ImagineError, unknown_name
 from imagine.files import digest
@@ -37,12 +38,12 @@ class Selection:
     def filtered(self, items: list[Item]) -> list[Item]:
         items = [item for item in items if self.wants_task(item.question.subset, item.question.task)]
         if self.categories:
-            present = {_plain(item.question.category): item.question.category for item in items}
+            present = {plain_name(item.question.category): item.question.category for item in items}
             for category in self.categories:
-                if _plain(category) not in present:
+                if plain_name(category) not in present:
                     raise unknown_name("category", category, sorted(present.values()))
-            wanted = set(map(_plain, self.categories))
-            items = [item for item in items if _plain(item.question.category) in wanted]
+            wanted = set(map(plain_name, self.categories))
+            items = [item for item in items if plain_name(item.question.category) in wanted]
         if self.ids_file:
             ids = read_ids(Path(self.ids_file))
             present_ids = {item.question.id for item in items}
@@ -54,10 +55,6 @@ class Selection:
                     )
             items = [item for item in items if item.question.id in ids]
         return items
-
-
-def _plain(category: str) -> str:
-    return category.casefold().replace("-", "_").replace(" ", "_")
 
 
 def read_ids(path: Path) -> dict[str, int]:

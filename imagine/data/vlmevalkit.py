@@ -4,9 +4,11 @@ import ast
 import csv
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from imagine import limits
 from imagine.data.data_map import DataMap
 from imagine.data.flat_rows import read_flat, text_and_options
 from imagine.data.options import LETTERS, read_gold_letter
@@ -14,11 +16,10 @@ from imagine.data.paths import embedded_image, image_below
 from imagine.data.question import Dataset, Item, Question, Shown, Truth
 from imagine.data.rows import BadRow, Row, question_text, required, text_of
 from imagine.errors import ImagineError
-from imagine.text_files import not_unicode, open_text
+from imagine.text_files import lines_of, not_unicode, open_text
 
 LONGEST_REFERENCE = 64
 """An `image` no longer than this is another row's `index`."""
-_MAX_CELL_CHARACTERS = 2**28
 _MAX_TITLE_LINES = 10
 
 
@@ -37,17 +38,18 @@ def read_vlmevalkit(path: Path, data_map: DataMap) -> Dataset:
 
 def table_rows(path: Path, data_map: DataMap | None = None) -> Iterator[tuple[int, Row | BadRow]]:
     question_column = data_map.fields.get("question", "question") if data_map else None
-    csv.field_size_limit(_MAX_CELL_CHARACTERS)
+    csv.field_size_limit(limits.LINE_CHARACTERS)
     with open_text(path) as file:
-        for above, text in enumerate(itertools.islice(file, _MAX_TITLE_LINES), start=1):
+        lines = lines_of(file, path)
+        for above, text in enumerate(itertools.islice(lines, _MAX_TITLE_LINES), start=1):
             separator = max("\t,;|", key=text.count)
             header = [name.strip().lower() for name in next(csv.reader([text], delimiter=separator), [])]
             if len(header) > 2 and (question_column in header or (question_column is None and all(header[1:3]))):
-                reader, line = csv.reader(file, delimiter=separator), above + 1
+                reader, line = csv.reader(lines, delimiter=separator), above + 1
                 break
         else:
             raise ImagineError(f"{path}:1: has no header with a 'question' column. Is it a VLMEvalKit table?")
-        if repeated := [name for name in header if name and header.count(name) > 1]:
+        if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise ImagineError(f"{path}:{above}: has two columns called '{repeated[0]}'. Remove one.")
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):

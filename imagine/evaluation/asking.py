@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from imagine import limits
 from imagine.data.question import Item
 from imagine.evaluation import protocols
 from imagine.evaluation.folder import RunFolder
@@ -106,7 +107,7 @@ class Asker:
 def _replied(replies: list[Reply], options: dict[str, str]) -> Line:
     first = replies[0]
     fields: Line = {
-        "reply": first.text,
+        "reply": first.text[-limits.REPLY_CHARACTERS :],
         "cut_off": first.cut_off,
         "prompt_tokens": sum(reply.prompt_tokens for reply in replies),
         "completion_tokens": sum(reply.completion_tokens for reply in replies),
@@ -123,5 +124,7 @@ def _replied(replies: list[Reply], options: dict[str, str]) -> Line:
                 totals[origin] += (reply.log_probabilities or {})[letter] / len(replies)
         fields["option_scores"] = {letter: round(total, 5) for letter, total in totals.items()}
     elif len(replies) > 1:
-        fields["rotations"] = [{"reply": reply.text, "cut_off": reply.cut_off} for reply in replies]
+        fields["rotations"] = [
+            {"reply": reply.text[-limits.REPLY_CHARACTERS :], "cut_off": reply.cut_off} for reply in replies
+        ]
     return fields

@@ -12,6 +12,7 @@ from imagine.data.mix_ups import warn_of_mix_ups
 from imagine.data.question import Dataset, Item
 from imagine.data.selection import Selection, alternating_tasks, read_ids, seeded_order
 from imagine.errors import ImagineError
+from imagine.mishaps import unfinished_download_in
 from imagine.settings import Settings
 from imagine.terminal import counted, warn
 
@@ -62,6 +63,8 @@ def find_questions(settings: Settings, download_images: bool = True) -> Question
 
 
 def map_advice(dataset: Dataset) -> list[str]:
+    if dataset.problems and (unfinished := unfinished_download_in(dataset.root)):
+        return [unfinished]
     return [advice(dataset.suggested_map)] if dataset.suggested_map else []
 
 

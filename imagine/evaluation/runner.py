@@ -4,7 +4,6 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,47 +23,12 @@ from imagine.views.view import View
 from imagine.vlm.model import Halt
 
 
-@dataclass(frozen=True)
-class Cost:
-    questions: int
-    requests: int
-    images: int
-    """Shown in those requests, before any view."""
-    views: int
-    paid_images: int
-    answered: int
-
-
 def folder_of(settings: Settings) -> RunFolder:
     return RunFolder(Path(settings.out).expanduser() if settings.out else default_out(settings))
 
 
 def _answers(lines: dict[Pair, Line]) -> bool:
     return any(line["status"] != "failed" for line in lines.values())
-
-
-def dry_plan(settings: Settings) -> tuple[Plan, list[Job]]:
-    """The jobs that the command would ask. No model is downloaded or loaded, and no run folder is made."""
-    folder = folder_of(settings)
-    plan = make_plan(as_begun(settings, folder.record()), dry=True)
-    return plan, plan.pending(folder.lines())
-
-
-def cost_of(plan: Plan, jobs: list[Job]) -> Cost:
-    needs = [need for job in jobs for need in plan.aids.needs(*job)]
-    items, shown = (
-        plan.questions.items,
-        [(item, plan.rotations(item)) for item, strategy in jobs if strategy.control != "blind"],
-    )
-    paid = {question.images for name, question in needs if name == "nanobanana-live"}
-    return Cost(
-        questions=len(items),
-        requests=sum(plan.rotations(item) for item, _ in jobs),
-        images=sum(len(item.question.images) * turns for item, turns in shown),
-        views=len({(name, question.images, question.source_box) for name, question in needs}),
-        paid_images=len(paid) if plan.questions.hub else len(plan.aids.supply.paid_orders(needs)),
-        answered=len(plan.jobs()) - len(jobs),
-    )
 
 
 def execute(settings: Settings, finish: Callable[[RunFolder], object], known: Mapping[str, Line] | None = None) -> Path:

@@ -1,6 +1,7 @@
 """Which camera took a photo: as the user says, as a file beside it says, or as its shape suggests."""
 
 import math
+import numbers
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -62,8 +63,18 @@ def _camera_file_beside(path: Path) -> Path | None:
 
 def _full_frame_focal_mm(path: Path) -> float:
     exif = open_image(read_file(path), path).getexif().get_ifd(ExifTags.IFD.Exif)
-    focal_mm = exif.get(ExifTags.Base.FocalLengthIn35mmFilm)
-    return float(focal_mm) if isinstance(focal_mm, int | float) and 5 < focal_mm < 1000 else 0.0
+    tags = ExifTags.Base
+
+    def number(tag: int) -> float:
+        return float(value) if isinstance(value := exif.get(tag), numbers.Real) else math.nan
+
+    focal_mm = number(tags.FocalLengthIn35mmFilm)
+    if not focal_mm > 0 and number(tags.FocalPlaneXResolution) > 0:
+        # Some makers state the sensor's pixels to the inch, or to the centimetre, instead.
+        pixel_mm = (10 if exif.get(tags.FocalPlaneResolutionUnit) == 3 else 25.4) / number(tags.FocalPlaneXResolution)
+        diagonal_mm = pixel_mm * math.hypot(number(tags.ExifImageWidth), number(tags.ExifImageHeight))
+        focal_mm = number(tags.FocalLength) * _FULL_FRAME_DIAGONAL_MM / diagonal_mm if 5 < diagonal_mm < 70 else 0
+    return focal_mm if 5 < focal_mm < 1000 else 0.0
 
 
 def read_camera_file(path: Path, width: int, height: int) -> CameraChoice:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from imagine import limits
 from imagine.errors import ImagineError, unknown_name
 from imagine.settings import Settings
 from imagine.text_files import read_toml, refuse_other_format
 
 FORMAT = 1
-MOST_CELLS = 2000
 _PACKAGED = Path(__file__).with_name("shipped")
 SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "eval"
 """Holds `studies` and `published`."""
@@ -101,6 +101,8 @@ def read_study(name: str, overrides: Mapping[str, Any], tuned: Mapping[str, str]
             )
             if cells.setdefault(label, cell) != cell:
                 raise ImagineError(f"{path}: two rows are called '{label}'. Give each its own label.")
+            if len(cells) > limits.STUDY_CELLS:
+                raise ImagineError(f"{path}: has over {limits.STUDY_CELLS:,} cells. Split it into several studies.")
     return Study(path.stem, stored.get("title", path.stem), shared, list(cells.values()), stored.get("published"))
 
 
@@ -133,8 +135,8 @@ def _grid_rows(path: Path, grid: dict[str, Any]) -> list[dict[str, Any]]:
         if not values:
             raise ImagineError(f"{path}: [grid] {key} is an empty list. Give it a value.")
         Settings.build({key: values[0]}, f"{path}: [grid]: ")
-    if math.prod(map(len, axes.values())) > MOST_CELLS:
-        raise ImagineError(f"{path}: the grid has over {MOST_CELLS:,} cells. Split it into several studies.")
+    if math.prod(map(len, axes.values())) > limits.STUDY_CELLS:
+        raise ImagineError(f"{path}: the grid has over {limits.STUDY_CELLS:,} cells. Split it into several studies.")
     # Strategies vary fastest, so that a model's rows stand together.
     keys = sorted(axes, key=lambda key: key == "strategy")
     return (

@@ -8,11 +8,12 @@ from pathlib import Path
 from imagine.data.benchmarks import is_town
 from imagine.evaluation.comparisons import compare
 from imagine.evaluation.controls import against_wrong_scenes, read_controls
+from imagine.evaluation.costs import Cost, cost_by_the_paper, cost_of, dry_plan, warn_of_no_hub
 from imagine.evaluation.folder import RunFolder
 from imagine.evaluation.metrics import Figures, strategy_figures
 from imagine.evaluation.plan import FREE_SETTINGS, default_out, strategies_of
 from imagine.evaluation.results import Results, read_results
-from imagine.evaluation.runner import Cost, cost_of, dry_plan, execute
+from imagine.evaluation.runner import execute
 from imagine.evaluation.scoring import Line
 from imagine.files import digest
 from imagine.settings import Settings, ViewSettings
@@ -21,6 +22,7 @@ from imagine.studies.definition import Cell, Study
 from imagine.terminal import say
 from imagine.views.choices import TRUE_DEPTH
 from imagine.views.registry import VIEWS
+from imagine.weights.hub import Unavailable
 
 _SELECTING = ("tasks", "categories", "ids", "limit", "town_rounds", "baseline")
 
@@ -63,8 +65,14 @@ def _runs(study: Study) -> list[tuple[Settings, list[Cell]]]:
 def study_costs(study: Study) -> dict[str, Cost]:
     """By run. What an earlier run of the study will have asked is not counted again."""
     costs, counted = {}, set[tuple[str, str]]()
+    no_hub = None
     for settings, cells in _runs(study):
-        plan, pending = dry_plan(settings)
+        label = "; ".join(cell.label for cell in cells)
+        try:
+            plan, pending = dry_plan(settings)
+        except Unavailable as error:
+            costs[label], no_hub = cost_by_the_paper(settings), error
+            continue
         asking = settings.model_dump(mode="json", exclude=FREE_SETTINGS | set(ViewSettings.model_fields))
         keys = {
             strategy.name: digest(
@@ -76,9 +84,9 @@ def study_costs(study: Study) -> dict[str, Cost]:
         }
         new = [(item, strategy) for item, strategy in pending if (item.question.id, keys[strategy.name]) not in counted]
         counted |= {(item.question.id, keys[strategy.name]) for item, strategy in plan.jobs()}
-        costs["; ".join(cell.label for cell in cells)] = replace(
-            cost_of(plan, new), answered=len(plan.jobs()) - len(pending)
-        )
+        costs[label] = replace(cost_of(plan, new), answered=len(plan.jobs()) - len(pending))
+    if no_hub:
+        warn_of_no_hub(no_hub)
     return costs
 
 

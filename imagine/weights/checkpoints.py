@@ -9,6 +9,7 @@ from pathlib import Path
 
 from imagine.errors import ImagineError
 from imagine.files import cache_folder, digest, file_sha256, write_text
+from imagine.mishaps import refuse_pointer
 from imagine.weights import hub
 from imagine.weights.catalogue import BUILTIN, BUILTIN_FOLDER
 from imagine.weights.lock import Pin, lock_path, read_lock
@@ -53,6 +54,9 @@ def find_checkpoint(name: str, offline: bool = False, rehash: bool = False) -> C
     files = hash_folder(folder, rehash)
     if not any(file.endswith(".safetensors") for file in files):
         raise ImagineError(f"'{name}' has no safetensors weights, and pickles are never loaded. Convert it first.")
+    for path in (folder / file for file in files if file.endswith(".safetensors")):
+        with path.open("rb") as stored:
+            refuse_pointer(stored.read(64), path)
     if pin and pin.files:
         _verify(name, folder, files, pin)
         files = dict(pin.files)

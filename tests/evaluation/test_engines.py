@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import subprocess
@@ -76,5 +77,5 @@ def test_a_shard_that_cannot_be_is_refused(shard, benchmark, run):
 def test_requests_come_in_the_order_that_a_prefix_cache_needs(benchmark, run, server):
     run(benchmark, "--strategy", "cot,duplicate", "--tasks", "g2s", "--concurrency", 1)
     photos = [asked.image_bytes[0] for asked in server.asked]
-    assert len(set(photos)) == 12 and sum(a != b for a, b in zip(photos, photos[1:], strict=False)) == 11
+    assert len(set(photos)) == 12 and sum(a != b for a, b in itertools.pairwise(photos)) == 11
     assert all([part["type"] for part in asked.parts][-2:] == ["image_url", "text"] for asked in server.asked)

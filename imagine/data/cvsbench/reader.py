@@ -9,17 +9,16 @@ from pathlib import Path
 
 from imagine.data.cvsbench.finder import Finder, Ids, kind_of
 from imagine.data.cvsbench.layout import FILES, SUBSETS, category_of
-from imagine.data.data_map import DataMap
+from imagine.data.data_map import DataMap, lower_keys
 from imagine.data.options import read_gold_letter, read_options, split_inline
 from imagine.data.paths import tidy
-from imagine.data.question import Dataset, Item, Question, Shown, Truth
+from imagine.data.question import BOXED_LEVEL, Dataset, Item, Question, Shown, Truth
 from imagine.data.rows import (
     BadRow,
     Row,
     Vocabulary,
     first,
     json_rows,
-    lower_keys,
     question_text,
     read_box,
     read_rows,
@@ -44,7 +43,6 @@ COMPOSITE_FIELDS = (
         "sat_path",
     ),
 )
-BOXED_LEVEL = "3"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from imagine.errors import ImagineError
 _ALWAYS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """Despite its name it is read on Linux too. Without it Ray swaps 127.0.0.1 for the machine's outward address."""
+_UNWATCHED = {"RAY_enable_metrics_collection": "0"}
+"""With no dashboard to take its metrics, each worker would wait ten seconds for one before it ends."""
 _HOME_VARIABLES = ("HOME", "USERPROFILE")
 _OBJECT_STORE_BYTES = 500_000_000
 """Only indices, notes and replies pass through it."""
@@ -39,10 +42,20 @@ def connected(address: str | None) -> Iterator[Any]:
         import ray
 
         if not ray.is_initialized():
-            home = None if address else Path(held.enter_context(tempfile.TemporaryDirectory()))
+            home = Path(held.enter_context(tempfile.TemporaryDirectory()))
             held.callback(ray.shutdown)
-            _start_here(ray, home) if home else _join(ray, str(address))
+            if address:
+                _join(ray, address)
+            else:
+                held.enter_context(_environment(_own_token(home) | _UNWATCHED))
+                _start_here(ray, home)
         yield ray
+
+
+def _own_token(home: Path) -> dict[str, str]:
+    """Ray would keep its token in a home folder, and its workers have another than it starts with."""
+    (home / "token").write_text(secrets.token_hex(32), encoding="ascii")
+    return {"RAY_AUTH_TOKEN_PATH": str(home / "token")}
 
 
 def _join(ray: Any, address: str) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imagine.data.question import Question, Shown
+from imagine.data.question import BOXED_LEVEL, Question, Shown
 from imagine.geometry import transfer
 from imagine.geometry.arrays import Box
 from imagine.geometry.cameras import Panorama
@@ -18,7 +18,6 @@ from imagine.views.studio import Photo, Studio, Tile
 from imagine.views.vantages import Vantage
 from imagine.views.view import NoView, Picture, View
 
-BOXED_LEVEL = "3"
 _MOST_CANDIDATES = 12
 
 

@@ -1,0 +1,15 @@
+"""How much is read. Each is well above what people bring; docs/formats.md lists them."""
+
+IMAGE_PIXELS = 210_000_000
+"""The largest phone cameras take 200 million."""
+FILE_BYTES = 500_000_000
+"""Of an image or a JSON file. A table is read row by row, and may be any size."""
+TOML_BYTES = 10_000_000
+LINE_CHARACTERS = 100_000_000
+"""A table's row may hold dozens of images."""
+NESTING = 100
+BROKEN_ROWS = 1000
+"""In one file. The parser counts the lines from the start for each."""
+QUESTION_CHARACTERS = 200_000
+REPLY_CHARACTERS = 1_000_000
+STUDY_CELLS = 2000
