@@ -11,6 +11,7 @@ import asyncio
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import threading
@@ -86,6 +87,12 @@ def timed_run(data, out, delay_s):
     return total / seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+def seconds_for_help():
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "imagine", "--help"], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
+
+
 def seconds_to_open(report):
     from playwright.sync_api import sync_playwright
 
@@ -106,12 +113,20 @@ def main():
     parser.add_argument("--slow-questions", type=int, default=4800)
     arguments = parser.parse_args()
     work = arguments.work
-    for name, count in (("instant", arguments.questions), ("slow", arguments.slow_questions)):
+    counts = {"tenth": arguments.questions // 10, "instant": arguments.questions, "slow": arguments.slow_questions}
+    for name, count in counts.items():
         shutil.rmtree(work / name, ignore_errors=True)
         write_dataset(work / name, count)
-    rate, megabytes = timed_run(work / "instant", work / "instant-run", 0)
-    print(f"{arguments.questions} questions, instant replies: {rate:.0f} a second, {megabytes:.0f} MB", flush=True)
+    print(f"imagine --help: {statistics.median(seconds_for_help() for _ in range(9)):.2f} s", flush=True)
+    seconds = {}
+    for name in ("tenth", "instant"):
+        rate, megabytes = timed_run(work / name, work / f"{name}-run", 0)
+        seconds[name] = counts[name] / rate
+        print(f"{counts[name]} questions, instant replies: {rate:.0f} a second, {megabytes:.0f} MB", flush=True)
+    print(f"ten times the questions take {seconds['instant'] / seconds['tenth']:.1f} times as long", flush=True)
     print(f"its report opens in {seconds_to_open(work / 'instant-run/report.html'):.1f} s", flush=True)
+    if not arguments.slow_questions:
+        return
     rate, _ = timed_run(work / "slow", work / "slow-run", SLOW_REPLY_S)
     print(
         f"{arguments.slow_questions} questions, 200 ms replies: "

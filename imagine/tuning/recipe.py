@@ -17,7 +17,10 @@ SMALL_RECIPE, LARGE_RECIPE = "smolvlm", "qwen3-vl-4b"
 
 class Recipe(Group):
     model: str = Field("auto", description="what is tuned, unless --model says otherwise")
-    rank: int = Field(16, ge=1, le=1024, description="of LoRA, on every linear layer of the language model")
+    rank: int = Field(16, ge=1, le=1024, description="of LoRA, on the language model's linear layers")
+    layers: Annotated[int | None, Field(ge=1), Optional] = Field(
+        None, description="adapt only the last so many blocks, which shortens the backward pass; by default all"
+    )
     alpha: float = Field(32, gt=0, description="LoRA's scale is this over the rank")
     learning_rate: float = Field(1e-4, gt=0, description="at its peak; it then falls linearly to zero")
     warmup: float = Field(0.05, ge=0, lt=1, description="the share of the steps over which it rises")

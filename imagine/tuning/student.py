@@ -17,8 +17,6 @@ from imagine.vlm.spec import LANGUAGE_MODULES
 from imagine.weights.loading import loading
 from imagine.weights.tuned import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 
-_ADAPTED = rf".*\.({'|'.join(LANGUAGE_MODULES)})\..*\.(q|k|v|o|gate|up|down)_proj"
-
 
 @dataclass(frozen=True)
 class Student:
@@ -36,10 +34,17 @@ def load_student(course: Course, device: str) -> Student:
         (with_packed_frozen_linears if name in LANGUAGE_MODULES else with_packed_linears)(part)
     torch.manual_seed(recipe.seed)
     if spec.adapter is None:
-        lora = LoraConfig(r=recipe.rank, lora_alpha=recipe.alpha, target_modules=_ADAPTED)
+        lora = LoraConfig(r=recipe.rank, lora_alpha=recipe.alpha, target_modules=_adapted(model, recipe.layers))
         return Student(loaded, get_peft_model(model, lora))
     with loading(spec.name, "an adapter"):
         return Student(loaded, PeftModel.from_pretrained(model, spec.adapter.folder, is_trainable=True))
+
+
+def _adapted(model: Any, last: int | None) -> str:
+    """A pattern for the layers' names."""
+    blocks = range(model.config.get_text_config().num_hidden_layers)[-(last or 0) :]
+    part, block = "|".join(LANGUAGE_MODULES), "|".join(map(str, blocks))
+    return rf".*\.({part})\.layers\.({block})\..*\.(q|k|v|o|gate|up|down)_proj"
 
 
 def save_adapter(student: Student, course: Course) -> None:

@@ -1,6 +1,8 @@
 """Any OpenAI-compatible server."""
 
 import email.utils
+import itertools
+import json
 import os
 import random
 import re
@@ -24,6 +26,7 @@ from imagine.vlm.pacing import Pacer
 _FIRST_WAIT_S, _LONGEST_BACK_OFF_S, _LONGEST_RETRY_AFTER_S = 0.5, 30, 900
 _CONNECT_TIMEOUT_S, _FIRST_CONTACT_ATTEMPTS = 3, 2
 _RATE_LIMIT_ATTEMPTS = 12
+_URL_GAP = "\0"
 _SPENT = re.compile(
     r"insufficient[_ ](?:quota|balance|credit|funds)|billing_hard_limit|PerDay|credit balance", re.IGNORECASE
 )
@@ -111,7 +114,7 @@ class ServedModel:
 
     def _body(self, request: Request) -> dict[str, Any]:
         content: list[dict[str, Any]] = [
-            {"type": "image_url", "image_url": {"url": image.data_url}} for image in request.prompt.images
+            {"type": "image_url", "image_url": {"url": _URL_GAP}} for _ in request.prompt.images
         ]
         content.append({"type": "text", "text": request.prompt.text})
         body = {
@@ -128,7 +131,7 @@ class ServedModel:
         body, started = self._body(request), time.perf_counter()
         try:
             # The typed method would walk through every message, which costs more than the request itself.
-            response = self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+            response = self._client.post("/chat/completions", content=_encoded(body, request), cast_to=httpx2.Response)
         except openai.APIStatusError as error:
             self._reached = True
             if self._adapts(error, body):
@@ -224,6 +227,13 @@ class ServedModel:
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         return text[:longest]
+
+
+def _encoded(body: dict[str, Any], request: Request) -> bytes:
+    """The images go in afterwards: base64 needs no escapes, and looking for them is a third of a request's cost."""
+    urls = [f'"{image.data_url}"' for image in request.prompt.images]
+    pieces = json.dumps(body).split(json.dumps(_URL_GAP), len(urls))
+    return "".join(itertools.chain.from_iterable(zip(["", *urls], pieces, strict=False))).encode()
 
 
 def _retry_after_s(headers: httpx2.Headers) -> float | None:

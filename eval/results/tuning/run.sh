@@ -1,0 +1,28 @@
+#!/bin/sh
+# The whole experiment. Every step resumes, so after an interruption run it again.
+#
+#   sh eval/results/tuning/run.sh WORK_DIR [REAL_DATA]
+set -eu
+here=$(dirname "$0")
+work=$1
+town="--data $work/town --tasks cvusa/g2s"
+tuned_on=distance_to_camera,roof_form,building_connection
+views="--depth builtin --refiner none --set marks=false --set map_labels=true"
+asking="--baseline none --set max_tokens=48 --set tiling=off $views"
+untuned=HuggingFaceTB/SmolVLM-256M-Instruct
+
+imagine town --out "$work/town" --subset cvusa --split tune --scenes 100 --rounds 8
+imagine town --out "$work/town" --subset cvusa --split test --scenes 120 --rounds 2
+
+for arm in plain depth-bev depth-bev+wrong-scene notes; do
+    imagine traces $town --categories $tuned_on --strategy $arm --show-working $views --out "$work/traces/$arm"
+    imagine tune sft --traces "$work/traces/$arm" --recipe "$here/recipe.toml" --out "$work/models/$arm"
+    imagine run $town --model "$work/models/$arm" --strategy $arm $asking --out "$work/test/$arm"
+    if [ $# -gt 1 ]; then
+        imagine run --data "$2" --tasks g2s --model "$work/models/$arm" --strategy $arm $asking --out "$work/real/$arm"
+    fi
+done
+imagine run $town --categories $tuned_on --model $untuned --strategy plain,depth-bev $asking --out "$work/test/untuned"
+imagine run $town --categories $tuned_on --model "$work/models/plain" --strategy blind $asking --out "$work/test/blind"
+
+python "$here/tables.py" "$work" --out "$work/results"

@@ -1,0 +1,115 @@
+"""The experiment's tables and published answers, from the runs that run.sh makes.
+
+python eval/results/tuning/tables.py WORK_DIR --out DIR [--split val]
+"""
+
+import argparse
+import json
+import shutil
+from pathlib import Path
+
+import rules
+
+from imagine.evaluation.comparisons import compare
+from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.metrics import strategy_figures
+from imagine.evaluation.questions import find_questions
+from imagine.evaluation.results import read_results
+from imagine.files import write_bytes, write_json, write_text
+from imagine.report import summary
+from imagine.report.figures import differences_plot
+from imagine.settings import Settings, ViewSettings
+from imagine.views.studio import Studio
+
+ARMS = ("plain", "depth-bev", "depth-bev+wrong-scene", "notes")
+LEFT_OUT = "building_footprint_area"
+BESIDE = {"untuned": "untuned {}", "blind": "tuned plain, {}"}
+UNPUBLISHED = ("images", "depth_image", "prompt", "seconds", "request")
+
+
+def arms_in(folder):
+    return {arm: read_results(RunFolder(folder / arm)).arms[arm] for arm in ARMS if (folder / arm).is_dir()}
+
+
+def by_rules(town, split, like):
+    items = find_questions(Settings(data=str(town), split=split, tasks="cvusa/g2s")).items
+    questions, studio = {item.question.id: item.question for item in items}, Studio(ViewSettings(depth="builtin"))
+    lines, scenes = [], {}
+    for line in like:
+        question = questions[line["id"]]
+        if question.scene not in scenes:
+            scenes = {question.scene: studio.seen_scene(studio.photo(question.images[0].path, "cvusa"))}
+        letter = rules.answer(question, scenes[question.scene])
+        answered = {"reply": letter, "prediction": letter, "score": float(letter == line["gold"]), "status": "ok"}
+        lines.append(line | answered | {"strategy": "rules", "cut_off": False, "aided": True})
+    return lines
+
+
+def keeping(arms, wanted):
+    kept = {name: [line for line in lines if wanted(line["category"])] for name, lines in arms.items()}
+    return {name: lines for name, lines in kept.items() if lines}
+
+
+def tables_of(title, arms, notes):
+    """The three arms are one family for Holm's correction, and the rows beside them another."""
+    first, comparisons = next(iter(arms)), []
+    for family in ([name for name in arms if name in ARMS], [name for name in arms if name not in ARMS]):
+        comparisons += compare(arms, {name: first for name in family if name != first})
+    direct = compare(arms, {ARMS[1]: ARMS[2]}) if ARMS[2] in arms else []
+    figures = {name: strategy_figures(lines) for name, lines in arms.items()}
+    scenes = len({line["scene"] for line in arms[first]})
+    tables = [
+        summary.headline(figures, comparisons, [f"{len(arms[first])} questions on {scenes} scenes.", *notes], title),
+        summary.differences(comparisons + direct, "Paired differences, in points"),
+    ]
+    if len(figures[first]["by_category"]) > 1:
+        tables.append(summary.breakdown(figures, "by_category", "By category, in percent"))
+    return [table for table in tables if table.rows], comparisons
+
+
+def publish_answers(work, out, main, others):
+    """With a record, the folder opens as a run: `imagine compare` then gives the headline from it."""
+    records = {arm: RunFolder(work / "test" / arm).existing_record() for arm in ARMS}
+    record = records["depth-bev"] | {"strategies": ARMS, "asked": ARMS, "baseline": ARMS[0]}
+    record["models"] |= {f"vlm, {arm}": own["models"]["vlm"] for arm, own in records.items()}
+    del record["models"]["vlm"]
+    record = json.loads(json.dumps(record).replace(json.dumps(str(work))[1:-1], "WORK_DIR"))
+    RunFolder(out).write_record(record, [line["id"] for line in main[ARMS[0]]])
+    for name, arms in (("predictions.jsonl", main), ("other_predictions.jsonl", others)):
+        rows = (line | {"strategy": arm} for arm, lines in arms.items() for line in lines)
+        lines = (json.dumps({key: value for key, value in row.items() if key not in UNPUBLISHED}) for row in rows)
+        write_text(out / name, "".join(f"{line}\n" for line in lines))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--split", default="test")
+    arguments = parser.parse_args()
+    work, out, runs = arguments.work, arguments.out, arguments.work / arguments.split
+    arms = arms_in(runs)
+    for folder in (folder for folder in BESIDE if (runs / folder).is_dir()):
+        arms |= {
+            BESIDE[folder].format(name): lines for name, lines in read_results(RunFolder(runs / folder)).arms.items()
+        }
+    arms["rules, no VLM"] = by_rules(work / "town", arguments.split, next(iter(arms.values())))
+    tuned_on, left_out = keeping(arms, LEFT_OUT.__ne__), keeping(arms, LEFT_OUT.__eq__)
+    tables, comparisons = tables_of("The categories that were tuned on, in percent", tuned_on, [summary.SYNTHETIC])
+    tables += tables_of("The category left out of tuning, footprint area, in percent", left_out, [])[0]
+    if arguments.split == "test" and (real := arms_in(work / "real")):
+        tables += tables_of("Real photos, in percent", real, ["The questions are model-labelled."])[0]
+    for table in tables:
+        table.print()
+    write_text(out / "tables.md", "\n".join(table.markdown() for table in tables))
+    if arguments.split == "test":
+        write_json(out / "comparisons.json", comparisons)
+        write_bytes(out / "differences.png", differences_plot(comparisons, ".png"))
+        others = {name: left_out.get(name, []) + lines * (name not in ARMS) for name, lines in tuned_on.items()}
+        publish_answers(work, out, {arm: tuned_on[arm] for arm in ARMS}, others)
+        for arm in ARMS[:2]:
+            shutil.copytree(work / "models" / arm, out / arm, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    main()
