@@ -1,5 +1,6 @@
 """Reading image files as people have them, and encoding ours."""
 
+import base64
 import io
 import warnings
 from pathlib import Path
@@ -93,6 +94,10 @@ def encode(image: Array | Image.Image, suffix: str = ".png", quality: int = 92) 
     else:
         picture.save(stored, "JPEG", quality=quality)
     return stored.getvalue()
+
+
+def data_url(content: bytes, format_name: str) -> str:
+    return f"data:image/{format_name};base64,{base64.b64encode(content).decode()}"
 
 
 def save_image(path: Path, image: Array | Image.Image) -> None:

@@ -1,11 +1,13 @@
 """Naming what stands where a file was expected."""
 
+import itertools
 from pathlib import Path
 
 from imagine.errors import ImagineError
 
 _UNFINISHED = (".crdownload", ".part", ".partial", ".download", ".incomplete", ".aria2")
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar", ".xz", ".bz2", ".zst")
+_FILES_SEARCHED = 200_000
 
 
 def refuse_pointer(start: bytes, name: object) -> None:
@@ -21,7 +23,7 @@ def refuse_packaging(path: Path) -> None:
 
 
 def unfinished_download_in(folder: Path) -> str:
-    """A sentence that names one, or nothing. The hub's client keeps its own in a folder `.cache`."""
-    places = ("*", "*/*", "*/*/*", ".cache/huggingface/download/**/*")
-    found = next((path for place in places for path in folder.glob(place) if path.suffix.lower() in _UNFINISHED), None)
+    """A sentence that names one, or nothing."""
+    paths = itertools.islice(folder.rglob("*"), _FILES_SEARCHED)
+    found = next((path for path in paths if path.suffix.lower() in _UNFINISHED), None)
     return f"{found} is an unfinished download. Let it finish, or download the dataset again." if found else ""

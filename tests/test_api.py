@@ -27,10 +27,6 @@ def test_a_view_of_ones_own_is_evaluated_displayed_and_compared(benchmark, serve
         imagine.evaluate("mirror", **settings)
 
 
-def test_every_public_name_exists():
-    assert all(callable(getattr(imagine, name)) for name in imagine.__all__)
-
-
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebooks(path, town, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

@@ -1,6 +1,5 @@
 """Views: looking at one image, preparing a set, and adding a kind of one's own."""
 
-import base64
 import html
 import re
 from collections.abc import Callable, Iterable
@@ -15,7 +14,7 @@ from imagine.errors import ImagineError
 from imagine.evaluation.preparing import prepare_views
 from imagine.extras import require_extra
 from imagine.files import cache_folder, digest
-from imagine.images import decode, read_file
+from imagine.images import data_url, decode, read_file
 from imagine.settings import Settings, ViewSettings
 from imagine.strategies.strategy import CONTROLS
 from imagine.strategies.texts import load_texts
@@ -59,7 +58,7 @@ class Imagined:
     def _repr_html_(self) -> str:
         paths = [path for name in _DISPLAYED if (path := self.folder / f"{name}.png").exists()]
         return "".join(
-            f'<img src="data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}" '
+            f'<img src="{data_url(path.read_bytes(), "png")}" '
             f'alt="{html.escape(path.stem)}" '
             'style="max-height:320px;max-width:100%;margin:3px">'
             for path in paths

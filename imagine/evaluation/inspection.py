@@ -15,9 +15,8 @@ from imagine.evaluation.aids import Aids
 from imagine.evaluation.plan import strategies_of
 from imagine.evaluation.questions import Questions
 from imagine.geometry.arrays import Array
-from imagine.images import encode, load_rgb
+from imagine.images import data_url, encode, load_rgb
 from imagine.settings import Settings
-from imagine.strategies.preparation import SentImage
 from imagine.strategies.prompt import PromptBuilder
 from imagine.strategies.texts import load_texts
 from imagine.views.drawn import panels_of
@@ -37,8 +36,8 @@ class Exhibit:
     task: str
     heading: str
     facts: dict[str, str] = field(default_factory=dict)
-    panels: list[tuple[str, list[SentImage], str]] = field(default_factory=list)
-    """Each a title, its images and its text."""
+    panels: list[tuple[str, list[str], str]] = field(default_factory=list)
+    """Each a title, its images as data URLs, and its text."""
 
 
 def first_of_each_task(questions: Questions, count: int, settings: Settings) -> list[Item]:
@@ -58,8 +57,8 @@ def first_of_each_task(questions: Questions, count: int, settings: Settings) -> 
     return with_readable_images(questions.dataset, chosen, settings.follow_links)
 
 
-def _picture(pixels: Array) -> SentImage:
-    return SentImage(encode(pixels, ".jpg"), "jpeg", (0, 0), (0, 0))
+def _picture(pixels: Array) -> str:
+    return data_url(encode(pixels, ".jpg"), "jpeg")
 
 
 def _shortened(value: object) -> object:
@@ -96,13 +95,15 @@ def as_sent(questions: Questions, count: int, settings: Settings) -> list[Exhibi
         exhibit.panels.append(("The raw row", [], json.dumps(row, ensure_ascii=False, default=str)))
         for strategy in strategies:
             prompt = builder.build(question, strategy, aids.views(item, strategy))
-            exhibit.panels.append((f"As sent for {strategy.name}", list(prompt.images), prompt.text))
+            exhibit.panels.append(
+                (f"As sent for {strategy.name}", [image.data_url for image in prompt.images], prompt.text)
+            )
         if isinstance(gold, tuple):
             exhibit.panels.append(
                 ("The gold box (not sent)", [_picture(marked_image(load_rgb(question.images[-1].path), {}, gold))], "")
             )
         elif isinstance(gold, bytes):
-            exhibit.panels.append(("The gold mask (not sent)", [SentImage(gold, "png", (0, 0), (0, 0))], ""))
+            exhibit.panels.append(("The gold mask (not sent)", [data_url(gold, "png")], ""))
         exhibits.append(exhibit)
     return exhibits
 

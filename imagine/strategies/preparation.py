@@ -1,6 +1,5 @@
 """The one way in which an image file becomes the bytes that a model is sent."""
 
-import base64
 import functools
 import hashlib
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from imagine.images import decode, encode, is_turned, open_image, read_file
+from imagine.images import data_url, decode, encode, is_turned, open_image, read_file
 
 _SENT_AS_IS = {"JPEG": "jpeg", "PNG": "png"}
 _UNTOUCHED = _SENT_AS_IS | {"WEBP": "webp", "MPO": "jpeg"}
@@ -36,7 +35,7 @@ class SentImage:
 
     @functools.cached_property
     def data_url(self) -> str:
-        return f"data:image/{self.format};base64,{base64.b64encode(self.content).decode()}"
+        return data_url(self.content, self.format)
 
 
 def prepare_image(path: Path, budget: Budget) -> SentImage:

@@ -107,6 +107,7 @@ def read_study(name: str, overrides: Mapping[str, Any], tuned: Mapping[str, str]
 
 
 def _check(path: Path, stored: dict[str, Any]) -> None:
+    refuse_other_format(path, stored.get("format", FORMAT), FORMAT)
     for key, value in stored.items():
         if key in Settings.model_fields:
             raise ImagineError(f"{path}: '{key}' belongs under [settings], or as a list under [grid].")
@@ -124,7 +125,6 @@ def _check(path: Path, stored: dict[str, Any]) -> None:
             raise ImagineError(f"{path}: '{key}' must be {shape}.")
     if not stored.keys() & {"settings", "grid", "row"}:
         raise ImagineError(f"{path}: describes no study. It needs [settings], a [grid] or a [[row]].")
-    refuse_other_format(path, stored.get("format", FORMAT), FORMAT)
     if stored.get("published", PUBLISHED_TABLES[0]) not in PUBLISHED_TABLES:
         raise ImagineError(f"{path}: {unknown_name('published table', stored['published'], PUBLISHED_TABLES)}")
 

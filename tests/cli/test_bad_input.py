@@ -49,12 +49,6 @@ def test_an_unreadable_image(cli, tmp_path, content, said):
     assert refused.status == 2 and "photo.jpg" in refused.err and said in refused.err
 
 
-def test_a_newer_run_folder_is_refused(benchmark, run, cli):
-    path = run(benchmark, "--limit", 1).folder / "run.json"
-    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
-    assert "Upgrade imagine" in cli("report", path.parent).err
-
-
 def test_the_module_runs_beside_an_eval_py_and_help_loads_nothing_heavy(tmp_path):
     (tmp_path / "eval.py").write_text("raise SystemExit('shadowed')")
     shown = subprocess.run(

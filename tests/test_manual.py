@@ -1,0 +1,94 @@
+"""The manual's commands, run page by page. Small data and a tiny model stand in for the named ones."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from imagine.cli.main import build_parser
+from imagine.vlm import choice
+from tests.support import tiny_models
+from tests.support.datasets import picture, small_benchmark, write_rows
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("eval/results/*/README.md"))]
+# These take minutes, or a cluster. Each has a test of its own, so here they are only parsed.
+PARSED_ONLY = re.compile(r"imagine (?:train|doctor|study imagination)|--engine ray|eval/results/tuning/[a-z]")
+SMALLER = {
+    "run": "--limit 4 --set max_tokens=2 --depth builtin",
+    "study": "--limit 1 --set max_tokens=2 --depth builtin",
+    "view": "--depth builtin",
+    "prepare": "--limit 1 --depth builtin",
+    "town": "--scenes 1",
+    "tune sft": "--set steps=1 --model {tiny}",
+    "tune grpo": "--set steps=1 --set max_tokens=2 --set accumulate=1",
+}
+TRACE = "Observations, cross-view mapping, projection, final reasoning: <answer>A</answer>"
+
+
+def commands_of(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    for line in "".join(blocks).replace("\\\n", "").splitlines():
+        line = re.sub(r"^(?:\w+=\S+ |accelerate launch .*?-m )", "", line).replace("python -m imagine.", "imagine ")
+        if line.startswith("imagine "):
+            yield line
+        else:
+            assert all((ROOT / name).exists() for name in re.findall(r"\beval/\S+", line)), line
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return tiny_models.smol_vlm(tmp_path_factory.mktemp("manual") / "tiny")
+
+
+@pytest.fixture
+def stand_ins(tmp_path, tiny, server, run, own_cache, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(choice, "SMALL_VLM", str(tiny))
+    monkeypatch.setattr(choice, "LARGE_VLM", str(tiny))
+    server.script = lambda asked: TRACE
+    for split in ("test", "train"):
+        data = small_benchmark(tmp_path / "data", scenes=4, split=split)
+    for task, stem in (("g2s", "Ground2Sat"), ("s2g", "Sat2Ground")):
+        row = {"img_id": "0001", "view_id": 1, "question": "Which?", "options": ["x", "y"], "answer": "A"}
+        write_rows(data / f"fov/{task}/{stem}_VQA_test.jsonl", [row])
+        for split in ("test", "train"):
+            write_rows(data / f"cvusa/s2g/Sat2Ground_VQA_{split}.jsonl", [row | {"img_id": "0000001"}])
+    for name in ("data/fov/data/street/0001/1.jpg", "data/fov/data/satellite/0001/0001.jpg", "photo.jpg", "tile.png"):
+        picture(tmp_path / name)
+    first = run(data, "--limit", 2, out="runs/first")
+    shutil.copytree(first.folder, "runs/second")
+    imported = {"qid": "1.NA.q0", "question": "?", "options": ["A. x", "B. y"], "answer": "A", "pred": "A", "raw": "A"}
+    write_rows(tmp_path / "outputs/MODEL/cvusa_vqa_g2s_test/predictions.jsonl", [imported])
+    names = dict.fromkeys(("Qwen/Qwen3-VL-4B-Instruct", "HuggingFaceTB/SmolVLM-256M-Instruct", "PATH"), tiny)
+    names |= dict.fromkeys(("cvsbench", "path/to/data", "town"), data)
+    names |= {"RUN": first.folder, "ID": first.lines[0]["id"], "http://localhost:8000/v1": server.url}
+    return names | {"your-photo.jpg": "photo.jpg", "eval/results/tuning": ROOT / "eval/results/tuning"}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if list(commands_of(page))], ids=lambda page: page.stem)
+def test_the_commands_work(page, stand_ins, tiny, cli):
+    for line in commands_of(page):
+        command, *words = shlex.split(line, comments=True)[1:]
+        build_parser().parse_args([command, *words])
+        if PARSED_ONLY.search(line):
+            continue
+        words = [
+            key + sign + str(stand_ins.get(value, value)) for key, sign, value in (w.rpartition("=") for w in words)
+        ]
+        usual = ["--data", stand_ins["cvsbench"]] * (command in ("run", "study"))
+        usual += ["--model", tiny] * (command == "study")
+        smaller = SMALLER.get(command, SMALLER.get(" ".join([command, *words[:1]]), ""))
+        finished = cli(command, *usual, *words, *(word.format(tiny=tiny) for word in smaller.split()))
+        assert finished.status == 0, f"{line}\n{finished.out}\n{finished.err}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (target := page.parent / path if path else page).exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
