@@ -21,7 +21,7 @@ SMALLER = {
     "study": "--limit 1 --set max_tokens=2 --depth builtin",
     "view": "--depth builtin",
     "prepare": "--limit 1 --depth builtin",
-    "town": "--scenes 1",
+    "town": "--scenes 1 --subset cvusa",
     "tune sft": "--set steps=1 --model {tiny}",
     "tune grpo": "--set steps=1 --set max_tokens=2 --set accumulate=1",
 }
@@ -56,9 +56,12 @@ def stand_ins(tmp_path, tiny, server, run, own_cache, monkeypatch):
         write_rows(data / f"fov/{task}/{stem}_VQA_test.jsonl", [row])
         for split in ("test", "train"):
             write_rows(data / f"cvusa/s2g/Sat2Ground_VQA_{split}.jsonl", [row | {"img_id": "0000001"}])
-    for name in ("data/fov/data/street/0001/1.jpg", "data/fov/data/satellite/0001/0001.jpg", "photo.jpg", "tile.png"):
+    for seed, name in enumerate(("street/0001/1", "satellite/0001/0001", "satellite_arrow/0001/view_1_annotated")):
+        picture(data / f"fov/data/{name}.jpg", seed=seed)
+    for name in ("photo.jpg", "tile.png"):
         picture(tmp_path / name)
-    first = run(data, "--limit", 2, out="runs/first")
+    first = run(data, "--strategy", "cot", "--limit", 2, out="runs/first")
+    assert first.status == 0, first.err
     shutil.copytree(first.folder, "runs/second")
     imported = {"qid": "1.NA.q0", "question": "?", "options": ["A. x", "B. y"], "answer": "A", "pred": "A", "raw": "A"}
     write_rows(tmp_path / "outputs/MODEL/cvusa_vqa_g2s_test/predictions.jsonl", [imported])
@@ -88,7 +91,8 @@ def test_the_commands_work(page, stand_ins, tiny, cli):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        assert (target := page.parent / path if path else page).exists(), path
+        target = page.parent / path if path else page
+        assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]

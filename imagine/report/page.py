@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-from importlib import resources
 from typing import Any
 
 import jinja2
@@ -14,6 +13,7 @@ from imagine.evaluation.metrics import group_of
 from imagine.evaluation.results import Results
 from imagine.evaluation.scoring import Line
 from imagine.files import write_text
+from imagine.images import data_url
 from imagine.report import summary
 from imagine.report.figures import differences_plot
 from imagine.terminal import counted
@@ -99,19 +99,11 @@ def _embedded_images(results: Results) -> dict[str, str]:
     }
     if sum(path.stat().st_size for path in paths.values()) > _EMBEDDED_UP_TO_BYTES:
         return {}
-    return {name: _data_url(path.suffix[1:].replace("jpg", "jpeg"), path.read_bytes()) for name, path in paths.items()}
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def asset(name: str) -> str:
-    return resources.files("imagine.report").joinpath("assets", name).read_text(encoding="utf-8")
+    return {name: data_url(path.read_bytes(), path.suffix[1:].replace("jpg", "jpeg")) for name, path in paths.items()}
 
 
 def plot_url(comparisons: list[dict[str, Any]]) -> str:
-    return _data_url("svg+xml", differences_plot(comparisons, ".svg"))
+    return data_url(differences_plot(comparisons, ".svg"), "svg+xml")
 
 
 def write_report(results: Results) -> None:
