@@ -102,6 +102,10 @@ def _embedded_images(results: Results) -> dict[str, str]:
     return {name: data_url(path.read_bytes(), path.suffix[1:].replace("jpg", "jpeg")) for name, path in paths.items()}
 
 
+def asset(name: str) -> str:
+    return resources.files("imagine.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
 def plot_url(comparisons: list[dict[str, Any]]) -> str:
     return data_url(differences_plot(comparisons, ".svg"), "svg+xml")
 

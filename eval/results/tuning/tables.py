@@ -96,7 +96,8 @@ def main():
     arms["rules, no VLM"] = by_rules(work / "town", arguments.split, next(iter(arms.values())))
     tuned_on, left_out = keeping(arms, LEFT_OUT.__ne__), keeping(arms, LEFT_OUT.__eq__)
     tables, comparisons = tables_of("The categories that were tuned on, in percent", tuned_on, [summary.SYNTHETIC])
-    tables += tables_of("The category left out of tuning, footprint area, in percent", left_out, [])[0]
+    if left_out:
+        tables += tables_of("The category left out of tuning, footprint area, in percent", left_out, [])[0]
     if arguments.split == "test" and (real := arms_in(work / "real")):
         tables += tables_of("Real photos, in percent", real, ["The questions are model-labelled."])[0]
     for table in tables:
