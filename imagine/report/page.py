@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+from importlib import resources
 from typing import Any
 
 import jinja2

@@ -93,7 +93,7 @@ def ground_to_satellite(plan: Plan, cast: Cast, rng: np.random.Generator) -> Ite
         {sighting.index: 1 / sighting.range_m for sighting in named},
         ("Building A", "Building B", "They are about the same distance"),
         lambda pair: about_pair("Seen from above, which is closer to the camera?", pair),
-        cast.working(lambda one: f"is {one.range_m:.1f} m away", measured),
+        cast.working(lambda one: f"is {one.range_m:.1f} m away", measured, lambda one: one.range_m),
         rng,
     )
     yield from comparison(
@@ -104,6 +104,7 @@ def ground_to_satellite(plan: Plan, cast: Cast, rng: np.random.Generator) -> Ite
         cast.working(
             lambda one: f"covers {areas_m2[one.index]:.0f} square metres",
             lambda one: f"{measured(one)}, {areas_m2[one.index]:.0f} sq m",
+            lambda one: areas_m2[one.index],
         ),
         rng,
     )

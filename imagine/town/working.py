@@ -9,6 +9,8 @@ from imagine.town.naming import Sighting
 from imagine.town.photography import Sight
 
 Fact = Callable[[Sighting], str]
+_ALIKE = 1.2
+"""Between the ratios of the pairs that are asked about as alike and as different."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,12 @@ def roof_form(sighting: Sighting) -> str:
     return f"has a roof that is {sighting.building.roof_form}"
 
 
+def _trend(first: float, second: float) -> str:
+    """A small model can compare two numbers when they stand together like this, and not when they stand apart."""
+    way = "holds" if max(first, second) < _ALIKE * min(first, second) else "rises" if second > first else "falls"
+    return f"\nFrom {first:.0f} to {second:.0f} it {way}."
+
+
 @dataclass(frozen=True)
 class Cast:
     """The buildings that one image lets a question name."""
@@ -86,7 +94,9 @@ class Cast:
     def objects(self, *indices: int) -> tuple[KeyObject, ...]:
         return tuple(KeyObject(self.names[s.index], self.box(s), self.elsewhere(s)) for s in self._chosen(indices))
 
-    def working(self, fact: Fact, brief: Fact | None = None) -> Callable[[int | tuple[int, int]], Working]:
+    def working(
+        self, fact: Fact, brief: Fact | None = None, compared: Callable[[Sighting], float] | None = None
+    ) -> Callable[[int | tuple[int, int]], Working]:
         """For a question about one building or a pair, which the `fact` about each settles."""
 
         def about(subject: int | tuple[int, int]) -> Working:
@@ -94,6 +104,9 @@ class Cast:
             chosen = self._chosen(indices)
             callings = zip(("The first", "The second") if indices[1:] else ("It",), chosen, strict=True)
             finding = " ".join(f"{calling} {fact(one)}." for calling, one in callings)
-            return Working(self.objects(*indices), finding, "; ".join(map(brief, chosen)) if brief else "")
+            measured = "; ".join(map(brief, chosen)) if brief else ""
+            return Working(
+                self.objects(*indices), finding, measured + (_trend(*map(compared, chosen)) if compared else "")
+            )
 
         return about

@@ -37,7 +37,6 @@ class Recipe(Group):
 
 class SftRecipe(Recipe):
     batch: int = Field(8, ge=1, description="at most this many traces of one scene, which share its prefix")
-    answer_weight: float = Field(1, gt=0, description="of the final answer's tokens, against the reasoning's")
 
 
 class GrpoRecipe(Recipe):

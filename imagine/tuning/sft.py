@@ -66,11 +66,11 @@ class _Trainer(Resumable, SFTTrainer):
     loss_is_scaled_for_ga = False
 
     def __init__(self, student: Student, course: Course, recipe: SftRecipe, config: SFTConfig) -> None:
-        self._reader, self._answer_weight = Reader(student.loaded, recipe.feature_cache == "on"), recipe.answer_weight
+        self._reader = Reader(student.loaded, recipe.feature_cache == "on")
         packs = packed(course.traces.all, recipe.batch, recipe.seed)
         self._packs = [[lesson_of(trace, student.loaded) for trace in pack] for pack in packs]
         # One divisor for every pack, so that a trace in a small one counts no more than any other.
-        self._usual_weight = sum(float(self._weights(pack).sum()) for pack in self._packs) / len(packs)
+        self._usual_tokens = sum(len(lesson.reply_ids) for pack in self._packs for lesson in pack) / len(packs)
         super().__init__(
             student.adapted,
             config,
@@ -79,20 +79,14 @@ class _Trainer(Resumable, SFTTrainer):
             processing_class=student.loaded.processor,
         )
 
-    def _weights(self, pack: list[Lesson]) -> torch.Tensor:
-        return torch.where(_answer_mask(pack), self._answer_weight, 1.0)
-
     def compute_loss(self, model: Any, inputs: dict[str, int], *_: Any, **__: Any) -> torch.Tensor:
         pack = self._packs[inputs["pack"]]
         losses = token_losses(model, self._reader, pack)
-        for name, part in (("reply_loss", losses), ("answer_loss", losses[_answer_mask(pack).to(losses.device)])):
+        is_answer = torch.tensor([flag for lesson in pack for flag in lesson.is_answer], device=losses.device)
+        for name, part in (("reply_loss", losses), ("answer_loss", losses[is_answer])):
             mean = part.detach().sum() / max(len(part), 1)
             self._metrics["train"][name].append(self.accelerator.reduce(mean, "mean").item())
-        return (losses * self._weights(pack).to(losses.device)).sum() / self._usual_weight
-
-
-def _answer_mask(pack: list[Lesson]) -> torch.Tensor:
-    return torch.tensor([flag for lesson in pack for flag in lesson.is_answer])
+        return losses.sum() / self._usual_tokens
 
 
 def sft_trainer(course: Course, arguments: dict[str, Any]) -> tuple[Any, Student]:

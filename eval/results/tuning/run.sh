@@ -8,7 +8,7 @@ work=$1
 town="--data $work/town --tasks cvusa/g2s"
 tuned_on=distance_to_camera,roof_form,building_connection
 views="--depth builtin --refiner none --set marks=false --set map_labels=true"
-asking="--baseline none --set max_tokens=48 --set tiling=off $views"
+asking="--baseline none --set max_tokens=64 --set tiling=off $views"
 untuned=HuggingFaceTB/SmolVLM-256M-Instruct
 
 imagine town --out "$work/town" --subset cvusa --split tune --scenes 100 --rounds 8

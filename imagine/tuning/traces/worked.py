@@ -42,6 +42,7 @@ def working_of(root: Path, item: Item) -> Working:
 class _Writer:
     def __init__(self, item: Item, working: Working, answer: str, frame: Frame | None) -> None:
         self._working, self._answer, self._frame = working, answer, frame
+        self._options = item.question.options
         self._shown, self._other = _VIEWPOINTS.get(item.question.images[0].kind, _BOTH)
 
     def _each(self, phrase: Callable[[KeyObject], str]) -> str:
@@ -51,7 +52,10 @@ class _Writer:
         return f"{thing.name} {self._frame.written(thing.box)}" if self._frame and thing.box else thing.name
 
     def plain(self) -> str:
-        return f"{self._working.brief or self._working.finding}\nAnswer: {self._answer}"
+        """An option is named by its text, which a small model copies long before it learns to find its letter."""
+        return (
+            f"{self._working.brief or self._working.finding}\nAnswer: {self._options.get(self._answer) or self._answer}"
+        )
 
     def brief(self) -> str:
         return f"{self._working.finding} <answer>{self._answer}</answer>"
