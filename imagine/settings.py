@@ -107,7 +107,9 @@ class Settings(ViewSettings):
     tasks: Names = Field((), description="by default all, but for the town cvusa/g2s and cvusa/s2g")
     categories: Names = Field((), description="by default all")
     ids: Annotated[str | None, Optional] = Field(None, description="a file of question ids, one to a line")
-    limit: Annotated[int | None, Field(ge=1), Optional] = Field(None, description="by default all, but for the town 24")
+    limit: Annotated[int | None, Field(ge=1), Optional] = Field(
+        None, description="by default all, but for the town a sample"
+    )
     town_rounds: int = Field(1, ge=1, description="for the town, up to this many questions a category and scene")
     seed: int = Field(0, ge=0, description="seeds the order of questions, donor scenes and resampling")
     skip_invalid: bool = Field(False, description="leave out the rows that have problems")

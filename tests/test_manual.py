@@ -15,7 +15,7 @@ from tests.support.datasets import picture, small_benchmark, write_rows
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("eval/results/*/README.md"))]
 # These take minutes, or a cluster. Each has a test of its own, so here they are only parsed.
-PARSED_ONLY = re.compile(r"imagine (?:train|doctor|study imagination)|--engine ray|eval/results/tuning/[a-z]")
+PARSED_ONLY = re.compile(r"imagine (?:train|doctor|study imagination)|--engine ray")
 SMALLER = {
     "run": "--limit 4 --set max_tokens=2 --depth builtin",
     "study": "--limit 1 --set max_tokens=2 --depth builtin",

@@ -26,7 +26,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "ids": {"metavar": "FILE", "help": "question ids, one to a line"},
     "limit": {
         "metavar": "N",
-        "help": "the first N questions of one seeded order (default: all; for the town 24)",
+        "help": "the first N questions of one seeded order (default: all; for the town a sample)",
     },
     "skip_invalid": {
         "action": "store_true",

@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from imagine.api.runs import run_to_results
-    from imagine.report.console import print_results
+    from imagine.evaluation.questions import is_default_sample
+    from imagine.report.console import print_results, print_sample_advice
     from imagine.settings import Settings
 
     settings = Settings.build(flags.chosen(arguments))
@@ -28,6 +29,8 @@ def main(arguments: argparse.Namespace) -> int:
         return 0
     results = run_to_results(settings)
     print_results(results)
+    if is_default_sample(settings):
+        print_sample_advice(results)
     return exit_status(results.metrics)
 
 

@@ -1,5 +1,6 @@
 """From `--data` to a run's checked questions, in their order."""
 
+import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from imagine.data.mix_ups import warn_of_mix_ups
 from imagine.data.question import Dataset, Item
 from imagine.data.selection import Selection, alternating_tasks, read_ids, seeded_order
 from imagine.errors import ImagineError
+from imagine.evaluation.statistics import FEWEST_SCENES
 from imagine.mishaps import unfinished_download_in
 from imagine.settings import Settings
 from imagine.terminal import counted, warn
@@ -19,6 +21,7 @@ from imagine.terminal import counted, warn
 TOWN_LIMIT = 24
 TOWN_TASKS = ("cvusa/g2s", "cvusa/s2g")
 TOWN_DONOR_SCENES = 4
+_SAMPLE_ROUNDS = 2
 _PROBLEMS_SHOWN = 20
 _BARREN_SCENES = 60
 
@@ -32,6 +35,11 @@ class Questions:
     hub: HubCopy | None = None
 
 
+def is_default_sample(settings: Settings) -> bool:
+    narrowed = settings.tasks or settings.categories or settings.ids or settings.limit or settings.town_rounds > 1
+    return settings.data == "town" and settings.split in (None, "test") and not narrowed
+
+
 def selection_of(settings: Settings) -> Selection:
     tasks = tuple(task.lower() for task in settings.tasks)
     selection = Selection(tasks, settings.categories, settings.ids, settings.limit, settings.seed)
@@ -43,6 +51,8 @@ def selection_of(settings: Settings) -> Selection:
 def find_questions(settings: Settings, download_images: bool = True) -> Questions:
     """Problems and warnings are listed in the dataset, not raised."""
     selection, data_map = selection_of(settings), read_data_map(settings.data_map)
+    if is_default_sample(settings):
+        return _sample_of_town(settings, selection)
     if settings.data == "town":
         return _from_town(settings, selection)
     if settings.data == "cvsbench":
@@ -68,7 +78,17 @@ def map_advice(dataset: Dataset) -> list[str]:
     return [advice(dataset.suggested_map)] if dataset.suggested_map else []
 
 
-def _from_town(settings: Settings, selection: Selection) -> Questions:
+def _sample_of_town(settings: Settings, selection: Selection) -> Questions:
+    """The fewest scenes that give an interval. Images are most of the cost, so each is asked in one direction."""
+    deeper, sample = settings.model_copy(update={"town_rounds": _SAMPLE_ROUNDS}), dict[str, list[Item]]()
+    found = _from_town(deeper, replace(selection, limit=None), FEWEST_SCENES)
+    for scene, grouped in itertools.groupby(found.items, lambda item: item.question.scene):
+        items, wanted = list(grouped), TOWN_TASKS[len(sample) % len(TOWN_TASKS)]
+        sample[scene] = [item for item in items if item.question.group == wanted] or items
+    return replace(found, items=[item for items in list(sample.values())[:FEWEST_SCENES] for item in items])
+
+
+def _from_town(settings: Settings, selection: Selection, fewest_scenes: int = 0) -> Questions:
     """The town grows until it has enough questions. Its scenes are random already, so they are taken in order."""
     from imagine.town.asking import MOST_ROUNDS
     from imagine.town.dataset import VERSION, cached_town, round_of, scene_name, write_town
@@ -76,7 +96,7 @@ def _from_town(settings: Settings, selection: Selection) -> Questions:
     split, root = settings.split or "test", cached_town()
     selection.refuse_absent_tasks((subset, task) for subset, task, _ in FILES)
     subsets = sorted({subset for subset, task, _ in FILES if selection.wants_task(subset, task)})
-    scenes, rounds = TOWN_DONOR_SCENES, MOST_ROUNDS if selection.ids_file else settings.town_rounds
+    scenes, rounds = max(TOWN_DONOR_SCENES, fewest_scenes), MOST_ROUNDS if selection.ids_file else settings.town_rounds
     if selection.ids_file:
         named = (name.rpartition("/")[2][1:7] for name in read_ids(Path(selection.ids_file)))
         scenes = max([scenes, *(int(number) + 1 for number in named if number.isdecimal())])
@@ -95,7 +115,7 @@ def _from_town(settings: Settings, selection: Selection) -> Questions:
             if selection.ids_file or not set(selection.categories) <= CATEGORIES or scenes > _BARREN_SCENES:
                 raise
             chosen = []
-        if selection.ids_file or len(chosen) >= (selection.limit or 0):
+        if selection.ids_file or (len(chosen) >= (selection.limit or 0) and len(by_scene) >= fewest_scenes):
             break
         scenes += max(1, min(((selection.limit or 0) - len(chosen)) * scenes // max(len(chosen), 1) // 2, scenes))
     dataset.fingerprint = {"town": f"version {VERSION}"}

@@ -20,3 +20,21 @@ def print_results(results: Results) -> None:
     for sentence in summary.verdicts(results.metrics) + results.metrics["controls"]:
         say(sentence)
     say(f"Report: {results.folder / 'report.html'}")
+
+
+def print_sample_advice(results: Results) -> None:
+    lines, spreads = (
+        next(iter(results.arms.values())),
+        [entry["detectable"] for entry in results.metrics["comparisons"]],
+    )
+    reach = (
+        f", and would probably find a difference of {min(spreads) * 100:.0f} points" if spreads and all(spreads) else ""
+    )
+    say(
+        f"\nThese {len(lines)} questions on {len({line['scene'] for line in lines})} synthetic scenes show that every "
+        f"stage works{reach}. They cannot show that a smaller one is absent, nor anything about real streets or other "
+        "models. For more, add --limit 200.\n"
+        "The README's headline is of a model that was tuned to read the map. To check it, in imagine's checkout:\n"
+        "  imagine compare eval/results/tuning   # from the stored answers, at once\n"
+        "  sh eval/results/tuning/check.sh       # asks the two tuned models again"
+    )

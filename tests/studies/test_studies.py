@@ -176,12 +176,17 @@ def test_a_misspelt_key_is_refused_with_the_nearest(benchmark, study, server, tm
     assert refused.status == 2 and f"Did you mean {nearest}" in refused.err and not server.asked
 
 
-@pytest.mark.parametrize(("name", "rows"), [("imagination", 12), ("ablation", 15)])
+@pytest.mark.parametrize(("name", "rows"), [("imagination", 13), ("ablation", 15)])
 def test_the_towns_studies(town, study, name, rows):
     finished = study(name, "town", "--split", "val", "--model", "m", "--limit", 1, "--refiner", "builtin")
     figures = json.loads((finished.folder / "metrics.json").read_text())["strategies"]
     assert finished.status == 0 and len(figures) == rows
-    assert {label for label, part in figures.items() if not part["aided"]} <= {"plain", "cot", "blind"}
+    assert {label for label, part in figures.items() if not part["aided"]} <= {
+        "plain",
+        "cot",
+        "blind",
+        "plain, stock resolution",
+    }
 
 
 def test_compare_lists_the_questions_on_which_runs_disagree(benchmark, run, server, cli, tmp_path):
