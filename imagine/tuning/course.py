@@ -115,7 +115,7 @@ def plan_course(
         _refuse_indivisible(recipe, len(traces.all))
     if recipe.model == "auto":
         raise ImagineError("Name the model to tune, with --model or as `model` in the recipe.")
-    spec, earlier = local_spec(recipe.model, Settings(tiling=recipe.tiling), pick_device(recipe.device))
+    spec, earlier = local_spec(recipe.model, Settings.build({"tiling": recipe.tiling}), pick_device(recipe.device))
     if obstacle := why_no_fast_path(spec):
         raise ImagineError(f"'{recipe.model}' cannot be tuned, since it has no fast path: {obstacle}.")
     if spec.vision_fingerprint != spec.base.fingerprint:

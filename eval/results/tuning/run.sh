@@ -12,7 +12,7 @@ asking="--baseline none --set max_tokens=64 --set tiling=off $views"
 untuned=HuggingFaceTB/SmolVLM-256M-Instruct
 
 imagine town --out "$work/town" --subset cvusa --split tune --scenes 100 --rounds 8
-imagine town --out "$work/town" --subset cvusa --split test --scenes 120 --rounds 2
+imagine town --out "$work/town" --subset cvusa --split test --scenes 128 --rounds 2
 
 for arm in plain depth-bev depth-bev+wrong-scene notes; do
     imagine traces $town --categories $tuned_on --strategy $arm --show-working $views --out "$work/traces/$arm"

@@ -71,7 +71,7 @@ class Vision:
         """For code that hands the model pixels, such as `generate()`: each image is then still encoded once."""
 
         def remembered(pixel_values: torch.Tensor, *more: Any, **named: Any) -> Any:
-            grids = named.get("image_grid_thw", more[0] if more else None)
+            grids: Any = named.get("image_grid_thw", more[0] if more else None)
             if pixel_values.dim() == 2:
                 pieces = zip(pixel_values.split(grids.prod(dim=1).tolist()), grids, strict=True)
                 images = [{"pixel_values": pixels, "image_grid_thw": grid[None]} for pixels, grid in pieces]
