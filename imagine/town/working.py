@@ -27,7 +27,10 @@ class Working:
     objects: tuple[KeyObject, ...]
     finding: str
     brief: str = ""
-    """The measurements that settle it, in the fewest words. If empty, the finding serves."""
+    """The measurements that settle it, in the fewest words. If empty, the finding serves.
+
+    If it ends in a colon, the right letter follows from its last word.
+    """
 
 
 def from_above(sighting: Sighting) -> str:
@@ -63,7 +66,7 @@ def roof_form(sighting: Sighting) -> str:
 def _trend(first: float, second: float) -> str:
     """A small model can compare two numbers when they stand together like this, and not when they stand apart."""
     way = "holds" if max(first, second) < _ALIKE * min(first, second) else "rises" if second > first else "falls"
-    return f"\nFrom {first:.0f} to {second:.0f} it {way}."
+    return f"\nFrom {first:.0f} to {second:.0f} it {way}:"
 
 
 @dataclass(frozen=True)

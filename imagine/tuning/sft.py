@@ -20,7 +20,7 @@ from imagine.vlm.fast.reader import Reader
 from imagine.vlm.fast.tree import grow_tree
 from imagine.vlm.loaded import Loaded
 
-_ANSWER_OPENING = re.compile(r"<answer>|Answer:")
+_ANSWER_OPENING = re.compile(r"<answer>|Answer:|:(?= [A-Z]$)")
 
 
 @dataclass(frozen=True)

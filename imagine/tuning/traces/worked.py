@@ -52,10 +52,11 @@ class _Writer:
         return f"{thing.name} {self._frame.written(thing.box)}" if self._frame and thing.box else thing.name
 
     def plain(self) -> str:
-        """An option is named by its text, which a small model copies long before it learns to find its letter."""
-        return (
-            f"{self._working.brief or self._working.finding}\nAnswer: {self._options.get(self._answer) or self._answer}"
-        )
+        """A small model soon learns to copy an option's text, or to put a letter straight after the word for it."""
+        working = self._working.brief or self._working.finding
+        if working.endswith(":"):
+            return f"{working} {self._answer}"
+        return f"{working}\nAnswer: {self._options.get(self._answer) or self._answer}"
 
     def brief(self) -> str:
         return f"{self._working.finding} <answer>{self._answer}</answer>"
