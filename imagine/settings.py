@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -20,6 +20,14 @@ def _none_word(value: object) -> object:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 Optional = BeforeValidator(_none_word)
+_KEYWORDS = {
+    "model": ("auto",),
+    "depth": ("auto", "builtin", "true"),
+    "refiner": ("auto", "builtin", "none"),
+    "camera": ("auto", "cvusa", "equirect", "pinhole", "fov", "satellite"),
+    "split": ("test", "train", "tune", "val"),
+}
+"""Read in any letter case, like the values of a setting that has a fixed choice."""
 
 
 class Group(BaseModel):
@@ -37,6 +45,9 @@ class Group(BaseModel):
             if key == "request" and isinstance(value, str):
                 with contextlib.suppress(ValueError):
                     value = json.loads(value)
+            keywords = (*get_args(cls.model_fields[key].annotation), *_KEYWORDS.get(key, ()))
+            if isinstance(value, str) and value.strip().lower() in keywords:
+                value = value.strip().lower()
             if field:
                 for part in reversed(field.split(".")):
                     value = {part: value}

@@ -80,7 +80,13 @@ def read_json_object(path: Path) -> dict[str, Any]:
     try:
         value = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise ImagineError(f"{path}:{error.lineno}: is not valid JSON ({error.msg}). Correct that line.") from error
+        if not error.doc.strip():
+            raise ImagineError(f"{path}: is empty. Restore it, or download it again.") from error
+        place = f"{error.msg}, at {error.doc[max(error.pos - 10, 0) : error.pos + 20]!a}"
+        advice = "JSON has no comments, and no comma after the last entry"
+        raise ImagineError(
+            f"{path}:{error.lineno}: is not valid JSON ({place}). Correct that line: {advice}."
+        ) from error
     except (RecursionError, ValueError) as error:
         raise _too_deep(path) from error
     if not isinstance(value, dict):
@@ -97,7 +103,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         value = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ImagineError(f"{path}: is not valid TOML: {error}. Correct that line.") from error
+        at = re.search(r"at line (\d+)", str(error))
+        # Escaped, so that a curly quote or a no-break space shows.
+        line = ascii(text.split("\n")[int(at[1]) - 1 if at else -1][:80])
+        raise ImagineError(f"{path}: is not valid TOML: {error}. Correct that line: {line}") from error
     except (RecursionError, ValueError) as error:
         raise _too_deep(path) from error
     if is_too_deep(value):

@@ -57,6 +57,17 @@ def test_a_focal_length_follows_from_the_sensors_size(tmp_path):
     assert choose_camera(tmp_path / "a.jpg", 60, 40).camera.fx == pytest.approx(60 * 18 / 22.3, rel=1e-3)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_study_reads_alike_however_it_was_saved_or_typed(encoding, tmp_path):
+    clean = '[settings]\nprotocol = "official"\ndepth = "builtin"\n[grid]\nstrategy = ["cot"]\n'
+    typed = '\r\n[settings]\r\nProtocol = "Official"\r\n\r\ndepth = "BUILTIN"\r\n[grid]\r\nstrategy = "cot"'
+    studies = []
+    for content in (clean.encode(), typed.encode(encoding)):
+        (tmp_path / "study.toml").write_bytes(content)
+        studies.append(read_study(str(tmp_path / "study.toml"), {}, {}))
+    assert studies[0] == studies[1]
+
+
 def cut_short(data):
     (data / G2S).write_bytes((data / G2S).read_bytes()[:-40])
 
