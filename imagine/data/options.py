@@ -44,7 +44,8 @@ def split_inline(text: str) -> tuple[str, dict[str, str]]:
     """A question and the options that end it, as in `Is it? A.Yes B.No`; no options if there are none."""
     marks = list(re.finditer(r"(?:^|(?<=[\s?:;,]))\(?([A-Z])[.):]", text))
     # "Is it point A. Or not?" also holds a mark, so marks that begin a line are tried first.
-    line_starts = [mark for mark in marks if not text[: mark.start()].rpartition("\n")[2].strip()]
+    starts = {indent.end() for indent in re.finditer(r"(?m)^[^\S\n]*", text)}
+    line_starts = [mark for mark in marks if mark.start() in starts]
     for candidates in (line_starts, marks):
         chain = _longest_chain([mark for mark in candidates if not _ends_a_name(text, mark)]) or _longest_chain(
             candidates
