@@ -33,8 +33,5 @@ def print_sample_advice(results: Results) -> None:
     say(
         f"\nThese {len(lines)} questions on {len({line['scene'] for line in lines})} synthetic scenes show that every "
         f"stage works{reach}. They cannot show that a smaller one is absent, nor anything about real streets or other "
-        "models. For more, add --limit 200.\n"
-        "The README's headline is of a model that was tuned to read the map. To check it, in imagine's checkout:\n"
-        "  imagine compare eval/results/tuning   # from the stored answers, at once\n"
-        "  sh eval/results/tuning/check.sh       # asks the two tuned models again"
+        "models. For more questions, add --limit 200."
     )

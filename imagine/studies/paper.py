@@ -139,6 +139,9 @@ def paper_table(outcome: Outcome) -> Table:
         notes.append(f"This is not a reproduction: {'; '.join(doubts)}.")
     notes += tuning_flags(outcome.arms)
     notes.append(f"Protocol: {outcome.study.settings.protocol}. Figures are in percent. {_CREDIT}")
+    reasoned = (cell for cell in outcome.study.cells if cell.has_model and "cot" in cell.strategy)
+    if any(cell.settings.protocol == "official" for cell in reasoned):
+        notes.append("The official rules often misread a reply that reasons. For our reading, add --protocol imagine.")
     if missing:
         notes.append(f"Rows that need a tuned model have none. Give each its own: {' '.join(missing)}")
     return Table(outcome.study.title, [*header[:width], "source", *header[width:]], rows, notes)

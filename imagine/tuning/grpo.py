@@ -1,5 +1,6 @@
 """GRPO, rewarded by the evaluation's own reading of each reply."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
 from imagine.evaluation.scoring import Line, scored
-from imagine.images import decode
+from imagine.images import decode, read_file
 from imagine.tuning.course import Course
 from imagine.tuning.recipe import GrpoRecipe
 from imagine.tuning.resuming import Resumable
@@ -44,12 +45,14 @@ class Rewards:
 
 
 def _dataset(traces: Traces, loaded: Loaded) -> Dataset:
+    # Made here, because the library hashes all that the function below refers to, which must not be the model.
+    turns = [loaded.turn(trace.prompt()) for trace in traces.all]
+
     def conversations(rows: dict[str, list[int]]) -> dict[str, list[Any]]:
-        prompts = [traces.all[index].prompt() for index in rows["trace"]]
         return {
             "trace": rows["trace"],
-            "prompt": [[loaded.turn(prompt)] for prompt in prompts],
-            "images": [[decode(image.content, image.name) for image in prompt.images] for prompt in prompts],
+            "prompt": [[copy.deepcopy(turns[index])] for index in rows["trace"]],
+            "images": [[decode(read_file(path), path) for path in traces.all[index].images] for index in rows["trace"]],
         }
 
     return Dataset.from_dict({"trace": range(len(traces.all))}).with_transform(conversations)

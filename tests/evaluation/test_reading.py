@@ -262,6 +262,10 @@ def test_choices(options, expected, replies):
     assert {reply: read_choice(reply, options) for reply in replies} == dict.fromkeys(replies, expected)
 
 
+def test_a_tag_that_is_echoed_as_a_word_does_not_hide_the_letter_before_it():
+    assert read_choice("B\n\n<answer> is correct because the ridge shows.", ROOF) == "B"
+
+
 def test_a_reply_cut_off_counts_only_if_it_had_given_its_answer():
     assert read_choice("It might be a gabled roof, although the", ROOF, cut_off=True) is None
     assert read_choice("Consider option A", ROOF, cut_off=True) is None

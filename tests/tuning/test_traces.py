@@ -70,7 +70,9 @@ def test_a_trace_has_the_prompt_that_the_evaluation_sends(cli, run, training_dat
     assert boxes == {"[133, 250, 400, 750]"}
 
 
-@pytest.mark.parametrize("flags", [["cot"], ["cot-structured"], ["cot-imagine"], ["plain", "--show-working"]])
+@pytest.mark.parametrize(
+    "flags", [["cot"], ["cot-structured"], ["cot-imagine", "--protocol", "official"], ["plain", "--show-working"]]
+)
 def test_geometry_writes_a_sound_trace_for_every_question_of_the_town(flags, town, cli, tmp_path):
     finished = cli("traces", "--data", town, "--split", "val", "--out", tmp_path, "--strategy", *flags)
     assert finished.status == 0 and "Dropped" not in finished.out

@@ -14,7 +14,7 @@ _MARKED = re.compile(
     r"|\\boxed\s?\{(?P<latex>(?:[^{}]|\{[^{}]{0,200}\}){0,300})",
     re.IGNORECASE | re.DOTALL,
 )
-_TEMPLATE_ECHO = re.compile(r"\s*(?:and|\.{3}|X|letter|tags?\b.*)\s*", re.DOTALL)
+_TEMPLATE_ECHO = re.compile(r"\s*(?:and|\.{3}|X|letter|(?:tags?|is (?:correct|right))\b.*)\s*", re.DOTALL)
 _PUNCTUATION = str.maketrans("【】「」。、\u2019\u2018\u201c\u201d\u2212", "[][].,''\"\"-")
 
 

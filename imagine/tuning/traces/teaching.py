@@ -1,5 +1,6 @@
 """One trace: the student's prompt, and a reply from the gold answer, the geometry or a teacher."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -8,6 +9,9 @@ import numpy as np
 from imagine.data.question import Item
 from imagine.evaluation import protocols
 from imagine.evaluation.asking import Asker, Asking
+from imagine.evaluation.folder import RunFolder
+from imagine.evaluation.plan import Plan
+from imagine.evaluation.scoring import Line, Reading
 from imagine.images import decode
 from imagine.strategies.coordinates import Frame
 from imagine.strategies.preparation import prepare_image
@@ -24,6 +28,10 @@ _SEES_BOTH_VIEWS = "cot-imagine"
 
 
 class TraceAsker(Asker):
+    def __init__(self, plan: Plan, folder: RunFolder, reading: Reading, known: Mapping[str, Line]) -> None:
+        """The official rules would misread most reasoning, and drop sound traces."""
+        super().__init__(plan, folder, replace(reading, protocol="imagine"), known)
+
     def prepare(self, item: Item, strategy: Strategy, views: tuple[View, ...]) -> Asking:
         asking, source = super().prepare(item, strategy, views), self._plan.purpose[SOURCE]
         line, request = asking.line | {"marks": self._plan.marks_of(item)}, asking.requests[0]
