@@ -61,3 +61,10 @@ def test_the_right_option_is_even_however_lopsided_the_scene():
 
 def test_another_dataset_is_not_overwritten(benchmark, cli):
     assert cli("town", "--out", benchmark, "--scenes", 1).status == 2
+
+
+def test_the_default_questions_span_enough_scenes_for_an_interval(run):
+    finished = run("town", "--strategy", "cot")
+    directions = {(line["scene"], line["task"]) for line in finished.lines}
+    assert Counter(task for _, task in directions).keys() == {"g2s", "s2g"} and len(dict(directions)) == len(directions)
+    assert finished.metrics["comparisons"][0]["low"] is not None and "They cannot show" in finished.out

@@ -160,6 +160,17 @@ def test_an_export_answers_as_the_adapter_does_and_is_flagged_behind_a_server(wo
     assert "Not a fair test" in served.out
 
 
+def test_a_tuned_model_brings_the_settings_of_its_traces_unless_told_otherwise(workshop, cli, run, tmp_path):
+    writing = ["--data", workshop.data, "--strategy", "plain", "--limit", 3, "--coords", "norm100"]
+    assert cli("traces", *writing, "--set", "image_size=64", "--out", tmp_path / "t").status == 0
+    assert (
+        cli(*workshop.command("sft", "smol", tmp_path / "m", steps=1, layers=1), "--traces", tmp_path / "t").status == 0
+    )
+    assert all(".layers.1." in name for name in load_file(tmp_path / "m/adapter_model.safetensors"))
+    settings = run(workshop.data, "--model", tmp_path / "m", "--limit", 1, "--set", "image_size=99").record["settings"]
+    assert (settings["coords"], settings["image_size"]) == ("norm100", 99)
+
+
 def test_learnt_scenes_are_known_by_their_images_and_others_are_not_flagged(workshop, tuned, cli, tmp_path):
     from tests.support.datasets import picture
 

@@ -13,6 +13,7 @@ from imagine.geometry.scene import Evidence
 from imagine.images import load_rgb
 from imagine.settings import ViewSettings
 from imagine.views.kinds.geometric import depth_bev, notes
+from imagine.views.render.canvas import Canvas
 from imagine.views.render.viewpoints import from_street
 from imagine.views.studio import Studio
 from imagine.views.vantages import vantages_of
@@ -98,6 +99,22 @@ def test_marks_can_be_switched_off(town, studio):
         Studio(studio.settings.model_copy(update={"marks": False})),
     )
     assert [len(depth_bev(question, which).pictures) for which in (studio, bare)] == [2, 1]
+
+
+def test_a_labelled_map_gives_each_tag_a_row_of_image_tokens_to_itself(town, studio, monkeypatch):
+    written, text = {}, Canvas.text
+
+    def spy(canvas, at, words, *more, **named):
+        written[words] = at
+        return text(canvas, at, words, *more, **named)
+
+    monkeypatch.setattr(Canvas, "text", spy)
+    question = about(Shown(town / PANORAMA, "street", "cvusa"))
+    depth_bev(question, Studio(studio.settings.model_copy(update={"map_labels": True})))
+    cells = [(x > 384, y // 96) for words, (x, y) in written.items() if "%:" in words]
+    buildings = [solid for solid in vantages_of(question, studio)[0].scene.marked if solid.kind == "building"]
+    assert len(cells) == len(set(cells)) > 2
+    assert any(f"%: {min(solid.range_m for solid in buildings):.0f} m" in words for words in written)
 
 
 def test_the_notes_rank_what_the_scene_holds(town, studio):
