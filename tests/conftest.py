@@ -19,6 +19,11 @@ SHARED = Path(__file__).parents[2] / "shared"
 def cache(tmp_path_factory):
     """One for the whole run of tests, so that they share the town and its views."""
     folder = tmp_path_factory.mktemp("cache")
+    # Perception is the dearest stage, and no test damages its entries, so parallel workers share them.
+    for name in ("percept", "tilepercept") if os.name == "posix" and "PYTEST_XDIST_WORKER" in os.environ else ():
+        (common := tmp_path_factory.getbasetemp().parent / name).mkdir(exist_ok=True)
+        (folder / "views").mkdir(exist_ok=True)
+        (folder / "views" / name).symlink_to(common)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IMAGINE_CACHE", str(folder))
         for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "IMAGINE_LOCK", "IMAGINE_BUILTIN"):

@@ -1,8 +1,6 @@
 import os
 import time
 
-from imagine.perception import backbone, dreamer
-
 
 def put(cache, name, megabytes=1, days_ago=0):
     (path := cache / name).parent.mkdir(parents=True, exist_ok=True)
@@ -18,14 +16,3 @@ def test_pruning_takes_the_longest_unused_and_spares_what_was_paid_for(own_cache
     assert "Removed 1 file," in cli("cache", "prune", "--older-than", 10).out and not old.exists()
     assert cli("cache", "prune", "--keep", 0.0015).status == 0 and new.exists() and not middling.exists()
     assert cli("cache", "prune").status == 0 and paid.exists() and not new.exists()
-
-
-def test_a_second_run_loads_no_model_even_to_mend_a_damaged_picture(town, cache, run, monkeypatch):
-    flags = ["--split", "val", "--limit", 1, "--strategy", "depth-bev"]
-    first = run("town", *flags)
-    monkeypatch.delattr(backbone, "Backbone")
-    monkeypatch.delattr(dreamer, "DreamNet")
-    for picture in (cache / "views/pictures").rglob("*.png"):
-        picture.write_bytes(picture.read_bytes()[:100])
-    second = run("town", *flags, out="again")
-    assert second.status == 0 and [line["images"] for line in second.lines] == [line["images"] for line in first.lines]

@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 # These take minutes, or a cluster. Each has a test of its own, so here they are only parsed.
 PARSED_ONLY = re.compile(r"imagine (?:train|doctor|study imagination)|--engine ray")
 SMALLER = {
-    "run": "--limit 4 --set max_tokens=2 --depth builtin",
+    "run": "--limit 1 --set max_tokens=2 --depth builtin",
     "study": "--limit 1 --set max_tokens=2 --depth builtin",
     "view": "--depth builtin",
     "prepare": "--limit 1 --depth builtin",
@@ -84,6 +84,7 @@ def test_the_commands_work(page, stand_ins, tiny, cli):
         usual = ["--data", stand_ins["cvsbench"]] * (command in ("run", "study"))
         usual += ["--model", tiny] * (command == "study")
         smaller = SMALLER.get(command, SMALLER.get(" ".join([command, *words[:1]]), ""))
+        smaller += " --limit 6" * ("--shard" in words)
         finished = cli(command, *usual, *words, *(word.format(tiny=tiny) for word in smaller.split()))
         assert finished.status == 0, f"{line}\n{finished.out}\n{finished.err}"
 

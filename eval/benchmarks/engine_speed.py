@@ -4,7 +4,8 @@ python eval/benchmarks/engine_speed.py [--scenes 2] [--model HUB_ID] [--bfloat16
 
 Each scene of the town's val split is asked eight G2S questions, with and without depth-bev. The views are made first,
 and neither side's time includes loading the model. No image feature comes from the cache. The loop is the library's
-own, with none of our faster layers. --bfloat16 sets that vision tower against the float32 one instead.
+own, with none of our faster layers. SmolVLM ends its reasoning after a few tokens, so with cot both sides are made to
+write all 64. --bfloat16 sets that vision tower against the float32 one instead.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from imagine.settings import Settings
 from imagine.vlm.choice import local_spec
 from imagine.vlm.fast.engine import FastEngine
 from imagine.vlm.fast.vision import Vision
-from imagine.vlm.loaded import load_model
+from imagine.vlm.loaded import Loaded, load_model
 from imagine.vlm.local import LocalModel
 from imagine.vlm.model import Request
 from imagine.vlm.plain import PlainEngine
@@ -76,9 +77,11 @@ def by_the_engine(spec, jobs, requests):
 
 
 @torch.no_grad()
-def against_the_loop(spec, requests, replies):
+def against_the_loop(spec, requests, replies, endless):
     """Its seconds; and where a reply differs, the gap between its two best logits at the first token that does."""
     loaded, gaps = load_model(spec), []
+    if endless:
+        loaded.model.generation_config.eos_token_id = None
     loop, started = PlainEngine(loaded), time.perf_counter()
     theirs = loop.write(requests)
     seconds = time.perf_counter() - started
@@ -101,6 +104,8 @@ def main():
     spec = local_spec(arguments.model, Settings(), "cpu")[0]
     for name in [arguments.only] if arguments.only else WORK:
         jobs, requests = requests_of(WORK[name], arguments)
+        if name == "cot":
+            Loaded.has_ended = lambda *_: False
         replies, seconds, parts = by_the_engine(spec, jobs, requests)
         images = len({image.name for request in requests for image in request.prompt.images})
         tokens = sum(reply.completion_tokens for reply in replies) / len(replies)
@@ -118,7 +123,7 @@ def main():
             same = sum(a == b for a, b in zip(*letters, strict=True))
             print(f"  bfloat16: vision tower {rounded['vision tower']:.1f} s; {same} of {len(jobs)} answers the same")
         else:
-            looped, gaps = against_the_loop(spec, requests, replies)
+            looped, gaps = against_the_loop(spec, requests, replies, endless=name == "cot")
             print(
                 f"  loop {looped:.1f} s, {looped / seconds:.1f} times as long; {len(gaps)} replies differ {gaps}",
                 flush=True,

@@ -47,7 +47,7 @@ def write_dataset(root, questions):
         rows[list(rows)[number % 2]].append(json.dumps(row) + "\n")
     for stem, lines in rows.items():
         path = root / f"cvusa/{stem}_VQA_test.jsonl"
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(lines), encoding="utf-8")
 
 

@@ -21,7 +21,6 @@ from imagine.terminal import counted, warn
 TOWN_LIMIT = 24
 TOWN_TASKS = ("cvusa/g2s", "cvusa/s2g")
 TOWN_DONOR_SCENES = 4
-_SAMPLE_ROUNDS = 2
 _PROBLEMS_SHOWN = 20
 _BARREN_SCENES = 60
 
@@ -80,8 +79,7 @@ def map_advice(dataset: Dataset) -> list[str]:
 
 def _sample_of_town(settings: Settings, selection: Selection) -> Questions:
     """The fewest scenes that give an interval. Images are most of the cost, so each is asked in one direction."""
-    deeper, sample = settings.model_copy(update={"town_rounds": _SAMPLE_ROUNDS}), dict[str, list[Item]]()
-    found = _from_town(deeper, replace(selection, limit=None), FEWEST_SCENES)
+    found, sample = _from_town(settings, replace(selection, limit=None), FEWEST_SCENES), dict[str, list[Item]]()
     for scene, grouped in itertools.groupby(found.items, lambda item: item.question.scene):
         items, wanted = list(grouped), TOWN_TASKS[len(sample) % len(TOWN_TASKS)]
         sample[scene] = [item for item in items if item.question.group == wanted] or items

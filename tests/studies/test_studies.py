@@ -49,7 +49,10 @@ def answer_when(server, questions, is_right):
     server.script = script
 
 
-def test_table6_puts_the_right_numbers_in_the_right_cells(fixture, server, study):
+def test_table6_puts_the_right_numbers_in_the_right_cells(fixture, server, study, monkeypatch):
+    # The fixture's images are blank, so they need not be looked at closely.
+    monkeypatch.setattr("imagine.perception.backbone.PHOTO_PATCHES", 64)
+    monkeypatch.setattr("imagine.perception.builtin._TILE_PATCHES", (16, 16))
     root, questions = fixture
     answer_when(
         server,

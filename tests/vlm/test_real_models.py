@@ -78,7 +78,7 @@ def test_the_fast_path_gives_the_real_models_own_scores_and_words(colours):
     for ours, theirs in zip(fast, plain, strict=True):
         assert (ours.text, ours.prompt_tokens, ours.error) == (theirs.text, theirs.prompt_tokens, None)
         assert ours.log_probabilities == pytest.approx(theirs.log_probabilities, abs=1e-3)
-    assert fast[2].text and fast[0].log_probabilities["A"] > fast[0].log_probabilities["B"]
+    assert "green" in fast[2].text.lower()
 
 
 def test_qwen3_vl_runs_through_its_real_classes(benchmark, cli, tmp_path):
@@ -122,6 +122,8 @@ def test_a_real_server(colours, cli, tmp_path):
         str(port),
         "--device",
         "cpu",
+        "--dtype",
+        "float32",
     ]
     with (tmp_path / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
