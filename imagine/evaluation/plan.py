@@ -47,7 +47,7 @@ _LIBRARIES = (
     "numpy",
     "pillow",
     "opencv-python-headless",
-    "openai",
+    "peft",
 )
 _SECRET_FIELD = re.compile(r"key|secret|password|authorization|(?:^|_)token$", re.IGNORECASE)
 Job = tuple[Item, Strategy]

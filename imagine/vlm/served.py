@@ -1,5 +1,6 @@
 """Any OpenAI-compatible server."""
 
+import contextlib
 import email.utils
 import itertools
 import json
@@ -13,9 +14,9 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
-import openai
 import tenacity
 
+from imagine import __version__
 from imagine.errors import ImagineError
 from imagine.settings import Settings
 from imagine.terminal import warn
@@ -26,6 +27,7 @@ from imagine.vlm.pacing import Pacer
 _FIRST_WAIT_S, _LONGEST_BACK_OFF_S, _LONGEST_RETRY_AFTER_S = 0.5, 30, 900
 _CONNECT_TIMEOUT_S, _FIRST_CONTACT_ATTEMPTS = 3, 2
 _RATE_LIMIT_ATTEMPTS = 12
+_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _URL_GAP = "\0"
 _SPENT = re.compile(
     r"insufficient[_ ](?:quota|balance|credit|funds)|billing_hard_limit|PerDay|credit balance", re.IGNORECASE
@@ -71,12 +73,16 @@ class ServedModel:
         self._secrets = [
             s for s in (self._key, parts.password, *dict(parse_qsl(parts.query)).values()) if s and len(s) > 7
         ]
-        self._client = openai.OpenAI(
-            base_url=parts._replace(query="", path=urlsplit(self._url).path).geturl(),
-            api_key=self._key or "none",
-            default_query=dict(parse_qsl(parts.query)),
-            max_retries=0,
+        # OpenAI's own client costs as much for each request as everything else in a run.
+        path = f"{urlsplit(self._url).path.rstrip('/')}/chat/completions"
+        self._endpoint = httpx2.URL(parts._replace(path=path).geturl())
+        self._headers = {"Authorization": f"Bearer {self._key or 'none'}", "User-Agent": f"imagine/{__version__}"}
+        self._headers |= dict.fromkeys(("Accept", "Content-Type"), "application/json")
+        self._headers |= {name: os.environ[source] for name, source in _ACCOUNT.items() if os.environ.get(source)}
+        self._client = httpx2.Client(
             timeout=httpx2.Timeout(settings.timeout_s, connect=_CONNECT_TIMEOUT_S),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=settings.concurrency),
+            follow_redirects=True,
         )
         self._pacer, self._lock, self._reached = (
             Pacer(settings.rpm, settings.max_requests),
@@ -130,20 +136,19 @@ class ServedModel:
         self._pacer.wait_turn()
         body, started = self._body(request), time.perf_counter()
         try:
-            # The typed method would walk through every message, which costs more than the request itself.
-            response = self._client.post("/chat/completions", content=_encoded(body, request), cast_to=httpx2.Response)
-        except openai.APIStatusError as error:
-            self._reached = True
-            if self._adapts(error, body):
-                return self._attempt(request)
-            raise self._explained(error) from None
-        except openai.APIConnectionError as error:
-            cause = error.__cause__
-            unreachable = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+            sent = httpx2.Request("POST", self._endpoint, headers=self._headers, content=_encoded(body, request))
+            sent.extensions["timeout"] = self._client.timeout.as_dict()
+            response = self._client.send(sent)
+        except httpx2.HTTPError as error:
+            unreachable = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
             raise (_Unreachable if unreachable else _Failed)(
-                self._redacted(f"{type(cause).__name__}: {cause}")
+                self._redacted(f"{type(error).__name__}: {error}")
             ) from None
         self._reached = True
+        if not response.is_success:
+            if self._adapts(response, body):
+                return self._attempt(request)
+            raise self._explained(response)
         try:
             payload = response.json()
         except ValueError:
@@ -182,10 +187,10 @@ class ServedModel:
             extras,
         )
 
-    def _adapts(self, error: openai.APIStatusError, body: dict[str, Any]) -> bool:
+    def _adapts(self, response: httpx2.Response, body: dict[str, Any]) -> bool:
         """OpenAI's reasoning models refuse two usual fields. Unless the user chose them, they are changed, aloud."""
-        text = error.response.text
-        if error.status_code not in (400, 422) or not _UNSUPPORTED.search(text):
+        text = response.text
+        if response.status_code not in (400, 422) or not _UNSUPPORTED.search(text):
             return False
         with self._lock:
             if "max_tokens" in text and "max_tokens" in body and self._settings.token_field == "auto":
@@ -198,10 +203,9 @@ class ServedModel:
                 return False
         return not {"max_tokens", "temperature"} & set(self._settings.request)
 
-    def _explained(self, error: openai.APIStatusError) -> Exception:
-        status, text = error.status_code, error.response.text
-        stated = error.body.get("message") or error.body.get("detail") if isinstance(error.body, dict) else None
-        said = f"HTTP {status}: {self._redacted(str(stated or text))}"
+    def _explained(self, response: httpx2.Response) -> Exception:
+        status, text = response.status_code, response.text
+        said = f"HTTP {status}: {self._redacted(_message_of(response))}"
         if status == 402 or (status in (400, 403, 429) and _SPENT.search(text)):
             return Halt(f"The quota is spent ({said}).")
         if status in (401, 403) or (status == 400 and _WRONG_KEY.search(text)):
@@ -216,7 +220,7 @@ class ServedModel:
                 "Check --model, and --base-url, which usually ends in /v1.",
                 True,
             )
-        wait_s = _retry_after_s(error.response.headers)
+        wait_s = _retry_after_s(response.headers)
         if wait_s and wait_s > _LONGEST_RETRY_AFTER_S:
             return Halt(f"The server asks for a pause of {wait_s / 60:.0f} minutes ({said}).")
         if wait_s:
@@ -234,6 +238,14 @@ def _encoded(body: dict[str, Any], request: Request) -> bytes:
     urls = [f'"{image.data_url}"' for image in request.prompt.images]
     pieces = json.dumps(body).split(json.dumps(_URL_GAP), len(urls))
     return "".join(itertools.chain.from_iterable(zip(["", *urls], pieces, strict=False))).encode()
+
+
+def _message_of(response: httpx2.Response) -> str:
+    with contextlib.suppress(ValueError, AttributeError, RecursionError):
+        payload = response.json()
+        stated = payload.get("error", payload)
+        return str(stated.get("message") or stated.get("detail") or response.text)
+    return response.text
 
 
 def _retry_after_s(headers: httpx2.Headers) -> float | None:

@@ -69,6 +69,8 @@ _CONCLUSION = re.compile(
 
 def read_choice(reply: str, options: dict[str, str], cut_off: bool = False) -> str | None:
     """None for a refusal, a hedge, or a reply that was cut off before its answer."""
+    if reply in options and not cut_off:
+        return reply
     text = visible(reply)
     if (marked := marked_answer(text)) is not None:
         text, cut_off = marked, False
