@@ -73,7 +73,7 @@ class ServedModel:
         self._secrets = [
             s for s in (self._key, parts.password, *dict(parse_qsl(parts.query)).values()) if s and len(s) > 7
         ]
-        # OpenAI's own client costs as much for each request as everything else in a run.
+        # OpenAI's own client would add about a millisecond to each request.
         path = f"{urlsplit(self._url).path.rstrip('/')}/chat/completions"
         self._endpoint = httpx2.URL(parts._replace(path=path).geturl())
         self._headers = {"Authorization": f"Bearer {self._key or 'none'}", "User-Agent": f"imagine/{__version__}"}

@@ -63,7 +63,7 @@ def test_another_dataset_is_not_overwritten(benchmark, cli):
     assert cli("town", "--out", benchmark, "--scenes", 1).status == 2
 
 
-def test_the_default_questions_span_enough_scenes_for_an_interval(run):
+def test_the_default_questions_span_enough_scenes_for_an_interval(run, own_cache):
     finished = run("town", "--strategy", "cot")
     directions = {(line["scene"], line["task"]) for line in finished.lines}
     assert Counter(task for _, task in directions).keys() == {"g2s", "s2g"} and len(dict(directions)) == len(directions)
