@@ -87,6 +87,9 @@ class ViewSettings(Group):
     map_labels: bool = Field(
         False, description="write each building's colour, place, distance, area and roof on the map"
     )
+    wall_colours: Literal["photo", "paint"] = Field(
+        "photo", description="labels and notes name a wall as the photo shows it, or by its likely paint"
+    )
     carry_boxes: bool = Field(True, description="carry boxes drawn on the photo over to the map")
     proposal: bool = Field(True, description="in grounding, offer the box or the candidates that geometry finds")
     textures: bool = Field(True, description="paint the miniature's facades from the photo")
@@ -191,7 +194,12 @@ class Settings(ViewSettings):
         return self.model_dump(mode="json", exclude=exclude | unchanged)
 
 
-_LATER = {"vision_precision": "model files", "map_labels": "depth-bev version", "town_rounds": None}
+_LATER = {
+    "vision_precision": "model files",
+    "map_labels": "depth-bev version",
+    "town_rounds": None,
+    "wall_colours": "perception",
+}
 """Each with the key of an identity that shows it to have mattered."""
 
 

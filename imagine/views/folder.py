@@ -76,7 +76,7 @@ def _write(vantage: Vantage, folder: Path, studio: Studio) -> dict[str, Any]:
     save_image(folder / "overhead.png", pictures.overhead(vantage, studio, details))
     save_image(folder / "miniature.png", pictures.miniature(vantage, studio, details))
     save_image(folder / "marked.png", pictures.marked_source(vantage))
-    write_text(folder / "notes.txt", write_notes(scene, vantage.camera, vantage.carried) + "\n")
+    write_text(folder / "notes.txt", write_notes(scene, vantage.camera, vantage.carried, studio.name_wall) + "\n")
     exports.write_glb(folder / "scene.glb", scene, viewpoints.square_of(vantage.grid))
     source_kind = {"source": "photo" if isinstance(source, Photo) else "tile"}
     return source_kind | _described(scene, vantage.camera) | ({"restyling": details} if details else {})

@@ -1,38 +1,18 @@
 """A scene's measured facts in a few lines. They are written without sight of the question or its options."""
 
-import colorsys
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from imagine.geometry.arrays import COMPASS, Colour, compass_name, range_of, towards
+from imagine.geometry.arrays import COMPASS, compass_name, range_of, towards
 from imagine.geometry.box_fit import Silhouette
 from imagine.geometry.cameras import Camera, Pinhole
 from imagine.geometry.labels import Label
 from imagine.geometry.scene import Evidence, Scene, Solid
+from imagine.views.colour_names import Namer, colour_name
 from imagine.views.render.marks import Carried
 
-_HUES = (
-    (18, "red"),
-    (42, "brown"),
-    (70, "yellow"),
-    (170, "green"),
-    (262, "blue"),
-    (335, "purple"),
-    (361, "red"),
-)
 _NEAR_M = 30
-
-
-def colour_name(colour: Colour) -> str:
-    hue, saturation, value = colorsys.rgb_to_hsv(*(channel / 255 for channel in colour))
-    name = next(name for limit, name in _HUES if hue * 360 < limit)
-    # Shade under a blue sky tints white and grey walls.
-    if saturation < (0.22 if name == "blue" else 0.13) or value < 0.16:
-        return "white" if value > 0.68 else "grey" if value > 0.3 else "black"
-    if name in ("brown", "yellow") and value > 0.5:
-        return "yellow" if saturation > 0.36 and hue * 360 > 38 else "beige"
-    return name
 
 
 def percent_across(solid: Solid, camera: Camera) -> int:
@@ -56,12 +36,10 @@ def _name(solid: Solid) -> str:
     return f"{solid.kind} {solid.mark}"
 
 
-def _describe(solid: Solid, scene: Scene, camera: Camera) -> str:
-    looks = (
-        [f"{colour_name(solid.colour)}{' walls' * (solid.kind == 'building')}"]
-        if solid.colour and not solid.is_plant
-        else []
-    )
+def _describe(solid: Solid, scene: Scene, camera: Camera, name_wall: Namer) -> str:
+    looks = []
+    if solid.colour and not solid.is_plant:
+        looks = [f"{name_wall(solid.colour)} walls" if solid.kind == "building" else colour_name(solid.colour)]
     if solid.kind == "building" and (solid.roof_form or solid.roof_colour):
         looks.append(
             " ".join(filter(None, [solid.roof_colour and colour_name(solid.roof_colour), solid.roof_form, "roof"]))
@@ -139,10 +117,10 @@ def _guesses(scene: Scene) -> list[str]:
     return [f"Guessed, not seen: {' and '.join(guesses)} within 50 m, out of the camera's sight."] if guesses else []
 
 
-def write_notes(scene: Scene, camera: Camera, carried: Sequence[Carried] = ()) -> str:
+def write_notes(scene: Scene, camera: Camera, carried: Sequence[Carried], name_wall: Namer) -> str:
     """`scene` is numbered, in the frame of the `camera`."""
     buildings = [solid for solid in scene.marked if solid.kind == "building"]
-    lines = [_describe(solid, scene, camera) for solid in scene.marked]
+    lines = [_describe(solid, scene, camera, name_wall) for solid in scene.marked]
     for box in carried:
         same = next((solid for solid in scene.marked if solid.footprint == box.solid.footprint), None)
         place = f"{box.solid.range_m:.0f} m away, {_direction(box.solid.bearing_deg, camera)}"

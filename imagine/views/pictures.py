@@ -55,7 +55,7 @@ def annotated_map(vantage: Vantage, studio: Studio, details: Details) -> Array:
     canvas = Canvas(base)
     furniture.furnish_map(canvas, scene, grid, key=not studio.refiner.checkpoint or details["aerial"]["kept_render"])
     if studio.settings.map_labels:
-        tags.tag_buildings(canvas, vantage.scene, grid)
+        tags.tag_buildings(canvas, vantage.scene, grid, studio.name_wall)
     marks.mark_map(canvas, scene, grid, vantage.carried)
     return canvas.finished()
 

@@ -41,12 +41,14 @@ def _lazy(module: str, function: str) -> Maker:
 VIEWS = {
     "depth": ViewKind(_lazy("geometric", "depth"), _PERCEPTION, ready_made="depth"),
     "depth-cloud": ViewKind(_lazy("geometric", "depth_cloud"), (*_PERCEPTION, "range_m")),
-    "depth-bev": ViewKind(_lazy("geometric", "depth_bev"), (*_SCENE, *_RESTYLING, "marks", "map_labels", "proposal")),
+    "depth-bev": ViewKind(
+        _lazy("geometric", "depth_bev"), (*_SCENE, *_RESTYLING, "marks", "map_labels", "wall_colours", "proposal")
+    ),
     "depth-miniature": ViewKind(
         _lazy("geometric", "depth_miniature"),
         (*_SCENE, *_RESTYLING, "marks", "textures", "view_elevation_deg", "view_bearing_deg"),
     ),
-    "notes": ViewKind(_lazy("geometric", "notes"), _SCENE),
+    "notes": ViewKind(_lazy("geometric", "notes"), (*_SCENE, "wall_colours")),
     "nanobanana": ViewKind(None, ready_made="nanobanana"),
     "nanobanana-live": ViewKind(
         _lazy("miniatures", "nanobanana_live"), ("gemini_model", "miniature_prompt"), cached=False, thread_safe=False

@@ -43,6 +43,7 @@ from imagine.perception.structure import lack_of_structure
 from imagine.settings import ViewSettings
 from imagine.views import corrections
 from imagine.views.choices import Choice, choose_depth, choose_refiner, named_checkpoint
+from imagine.views.colour_names import WALL_NAMERS
 from imagine.views.overrides import GivenObject, Overrides
 from imagine.views.store import cached
 from imagine.views.view import NoView
@@ -90,6 +91,7 @@ def _content_key(pixels: Array) -> str:
 class Studio:
     def __init__(self, settings: ViewSettings, true_depth: TrueDepth | None = None) -> None:
         self.settings, self._true_depth = settings, true_depth
+        self.name_wall = WALL_NAMERS[settings.wall_colours]
         self._painters: dict[Path, Painter] = {}
         self._model_turn = threading.RLock()
 

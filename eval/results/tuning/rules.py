@@ -2,7 +2,8 @@
 
 import re
 
-from imagine.views.notes import colour_name, percent_across
+from imagine.views.colour_names import paint_name
+from imagine.views.notes import percent_across
 
 SAME_RANGE, SAME_AREA = 1.18, 1.18
 """Ratios below these count as alike. The town's alike pairs are within 1.08, and its others beyond 1.3."""
@@ -19,7 +20,7 @@ def named(scene, text):
     def find(colour, percent):
         def misfit(solid):
             apart = abs(percent_across(solid, scene.camera) - int(percent))
-            return apart + WRONG_COLOUR_PERCENT * (colour_name(solid.colour) != colour) - solid.confidence
+            return apart + WRONG_COLOUR_PERCENT * (paint_name(solid.colour) != colour) - solid.confidence
 
         return min(buildings_of(scene), key=misfit)
 

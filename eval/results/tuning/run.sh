@@ -7,7 +7,7 @@ here=$(dirname "$0")
 work=$1
 town="--data $work/town --tasks cvusa/g2s"
 tuned_on=distance_to_camera,roof_form,building_connection
-views="--depth builtin --refiner none --set marks=false --set map_labels=true"
+views="--depth builtin --refiner none --set marks=false --set map_labels=true --set wall_colours=paint"
 asking="--baseline none --set max_tokens=64 --set tiling=off $views"
 untuned=HuggingFaceTB/SmolVLM-256M-Instruct
 

@@ -20,7 +20,17 @@ from imagine.tuning.traces.worked import STYLES
 from imagine.views.choices import TRUE_DEPTH
 from imagine.vlm.choice import NO_MODEL
 
-_LOOKS = ("depth", "refiner", "range_m", "marks", "map_labels", "textures", "view_elevation_deg", "view_bearing_deg")
+_LOOKS = (
+    "depth",
+    "refiner",
+    "range_m",
+    "marks",
+    "map_labels",
+    "wall_colours",
+    "textures",
+    "view_elevation_deg",
+    "view_bearing_deg",
+)
 """What a view looks like, as against where a dataset's files are."""
 
 

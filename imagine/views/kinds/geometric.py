@@ -99,7 +99,7 @@ def depth_cloud(question: Question, studio: Studio) -> View:
 
 def notes(question: Question, studio: Studio) -> View:
     vantages = _placed(vantages_of(question, studio))
-    texts = [write_notes(vantage.scene, vantage.camera, vantage.carried) for vantage in vantages]
+    texts = [write_notes(vantage.scene, vantage.camera, vantage.carried, studio.name_wall) for vantage in vantages]
     if len(vantages) == 1:
         return View(notes=texts[0])
     titles = [

@@ -6,7 +6,8 @@ from scipy.spatial.distance import cdist
 
 from imagine.geometry.grid import Grid
 from imagine.geometry.scene import Scene, Solid
-from imagine.views.notes import colour_name, percent_across
+from imagine.views.colour_names import Namer
+from imagine.views.notes import percent_across
 from imagine.views.render.canvas import INK, PAPER, Canvas
 
 _TEXT_SIZES, _MARGIN = (24, 17), 5
@@ -20,10 +21,10 @@ _BEYOND_THE_EDGE = 1.2
 """A building just off the map is tagged at its edge."""
 
 
-def _lines(solid: Solid, scene: Scene) -> list[str]:
+def _lines(solid: Solid, scene: Scene, name_wall: Namer) -> list[str]:
     """The measurements follow the name on its own line: a small model reads on along a line, but seldom down."""
     place = f"{percent_across(solid, scene.camera)}%" if scene.camera and solid.image_box else ""
-    name = f"{colour_name(solid.colour) if solid.colour else ''} {place}".strip() or "building"
+    name = f"{name_wall(solid.colour) if solid.colour else ''} {place}".strip() or "building"
     facts = ", ".join(filter(None, [f"{solid.range_m:.0f} m", solid.roof_form]))
     return [f"{name}: {facts}", f"{solid.footprint.area_m2:.0f} sq m"]
 
@@ -46,7 +47,7 @@ def _tagged(scene: Scene, grid: Grid) -> list[Solid]:
     return sorted(found, key=shown_area, reverse=True)[:_MOST_TAGS]
 
 
-def tag_buildings(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+def tag_buildings(canvas: Canvas, scene: Scene, grid: Grid, name_wall: Namer) -> None:
     """Each tag takes a place down one side, chosen so that the lines to the buildings are short."""
     buildings, last = _tagged(scene, grid), np.array([grid.size, grid.size - _CLEAR_AT_BOTTOM]) - 4
     middles = np.reshape([grid.to_pixels(solid.footprint.centre_m) for solid in buildings], (-1, 2)).clip(4, last)
@@ -58,7 +59,7 @@ def tag_buildings(canvas: Canvas, scene: Scene, grid: Grid) -> None:
         canvas.line([middle, place], INK, 2)
         canvas.disc(middle, 4, INK, INK)
     for solid, place in zip(buildings, places, strict=True):
-        first, second = _lines(solid, scene)
+        first, second = _lines(solid, scene, name_wall)
         half = np.array([canvas.text_width(first, _TEXT_SIZES[0]) + 2 * _MARGIN, height]) / 2
         place[0] = np.clip(place[0], half[0], grid.size - half[0])
         canvas.fill(place + half * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]), PAPER)
