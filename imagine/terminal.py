@@ -4,7 +4,7 @@ import contextlib
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_EVERY_S = 20
@@ -24,6 +24,12 @@ def warn(message: str) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def itemised(entries: Sequence[object], most: int = 12) -> str:
+    """To follow a colon: the first few, each on an indented line of its own."""
+    rest = [f"... and {len(entries) - most:,} more"] * (len(entries) > most)
+    return "".join(f"\n  {entry}" for entry in [*entries[:most], *rest])
 
 
 @contextlib.contextmanager

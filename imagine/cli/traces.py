@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from imagine.settings import Settings
+    from imagine.tuning.traces.judging import FAILED
     from imagine.tuning.traces.writing import write_traces
 
     settings = Settings.build(flags.chosen(arguments) | ({"model": arguments.teacher} if arguments.teacher else {}))
@@ -35,6 +36,6 @@ def main(arguments: argparse.Namespace) -> int:
     say(f"Kept {counted(written.kept, 'trace')}, with {_FROM[written.source]}: {written.folder}")
     for reason, count in written.dropped.items():
         say(f"Dropped {count:,}: {reason}.")
-    if failed := "the request failed" in written.dropped:
+    if failed := FAILED in written.dropped:
         say("Repeat the command to ask the failed ones again.")
     return int(failed or not written.kept)

@@ -51,7 +51,7 @@ class RunFolder:
         if not path.exists():
             if self._predictions.exists() and self._predictions.stat().st_size:
                 raise ImagineError(
-                    f"{self.path}: has predictions but no run.json. Use another --out, or 'imagine import'."
+                    f"{self.path}: has {self.LINES} but no {self.RECORD}. Use another --out, or 'imagine import'."
                 )
             if self.path.is_dir() and (other := {"run.json", "traces.json"} & {p.name for p in self.path.iterdir()}):
                 raise ImagineError(

@@ -10,7 +10,7 @@ from imagine.evaluation.folder import FIDELITY, RunFolder
 from imagine.evaluation.plan import identity_differences
 from imagine.evaluation.results import arms_of
 from imagine.files import write_json
-from imagine.terminal import counted
+from imagine.terminal import counted, itemised
 from imagine.text_files import read_json_object
 
 Record = dict[str, Any]
@@ -59,8 +59,9 @@ def _refuse_strangers(shards: list[RunFolder], records: list[Record], out: RunFo
         if folder is not out and (record["asked"], record["shard"]["run"]) != (first["asked"], first["shard"]["run"]):
             differences.append("the strategies, the choice of questions or the number of shards differ")
         if differences:
-            listed = "".join(f"\n  {difference}" for difference in differences[:12])
-            raise ImagineError(f"{folder.path} is not of the same run as {shards[0].path}:{listed}\nLeave it out.")
+            raise ImagineError(
+                f"{folder.path} is not of the same run as {shards[0].path}:{itemised(differences)}\nLeave it out."
+            )
 
 
 def _whole_order(shards: list[RunFolder], records: list[Record]) -> list[str]:

@@ -24,7 +24,7 @@ from imagine.settings import Settings, with_later_defaults
 from imagine.strategies.prompt import PromptBuilder
 from imagine.strategies.strategy import Strategy, parse_strategy
 from imagine.strategies.texts import Texts, load_texts
-from imagine.terminal import counted, say, warn
+from imagine.terminal import counted, itemised, say, warn
 from imagine.views.registry import VIEWS
 from imagine.vlm.address import public_url
 from imagine.vlm.choice import ModelChoice, choose_model
@@ -324,9 +324,9 @@ def refuse_differences(plan: Plan, folder: Path, record: dict[str, Any], lines: 
             f"{changed[0].question.id} ({files})"
         )
     if differences:
-        listed = "".join(f"\n  {difference}" for difference in differences[:12])
         raise ImagineError(
-            f"{folder} holds answers from other settings, which would be mixed with these:{listed}\nUse another --out."
+            f"{folder} holds answers from other settings, which would be mixed with these:{itemised(differences)}\n"
+            "Use another --out."
         )
 
 

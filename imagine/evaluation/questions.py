@@ -16,7 +16,7 @@ from imagine.errors import ImagineError
 from imagine.evaluation.statistics import FEWEST_SCENES
 from imagine.mishaps import unfinished_download_in
 from imagine.settings import Settings
-from imagine.terminal import counted, warn
+from imagine.terminal import counted, itemised, warn
 
 TOWN_LIMIT = 24
 TOWN_TASKS = ("cvusa/g2s", "cvusa/s2g")
@@ -127,15 +127,15 @@ def refuse_problems(questions: Questions, settings: Settings) -> None:
     for warning in questions.dataset.warnings:
         warn(warning)
     if problems and not settings.skip_invalid:
-        listed = "\n".join(f"  {problem}" for problem in problems[:_PROBLEMS_SHOWN])
-        rest = f"\n  ... 'imagine check {settings.data}' lists them all." * (len(problems) > _PROBLEMS_SHOWN)
+        rest = f"\n'imagine check {settings.data}' lists them all." * (len(problems) > _PROBLEMS_SHOWN)
         raise ImagineError(
-            f"{questions.dataset.root} has {counted(len(problems), 'problem')}:\n{listed}{rest}\n"
+            f"{questions.dataset.root} has {counted(len(problems), 'problem')}:"
+            f"{itemised(problems, _PROBLEMS_SHOWN)}{rest}\n"
             "Mend them, or add --skip-invalid to leave those questions out for every strategy."
             + "".join(f"\n{text}" for text in map_advice(questions.dataset))
         )
     if problems:
-        listed = "".join(f"\n  {problem}" for problem in problems[:5])
-        warn(f"Skipped {counted(len(problems), 'invalid question')}, for every strategy; run.json lists them.{listed}")
+        skipped = counted(len(problems), "invalid question")
+        warn(f"Skipped {skipped}, for every strategy; run.json lists them.{itemised(problems, 5)}")
     if not questions.items:
         raise ImagineError(f"{questions.dataset.root} has no questions to ask. Check --data, --tasks and --categories.")

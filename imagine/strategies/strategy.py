@@ -21,8 +21,12 @@ class Strategy:
         return bool(self.views) or self.control in ("duplicate", "oracle")
 
 
+def parts_of(written: str) -> list[str]:
+    return list(dict.fromkeys(part.strip().lower() for part in written.split("+")))
+
+
 def parse_strategy(written: str, views: Collection[str], ways_of_reasoning: Collection[str]) -> Strategy:
-    parts = list(dict.fromkeys(part.strip().lower() for part in written.split("+")))
+    parts = parts_of(written)
     for part in parts:
         if part not in (known := [*ways_of_reasoning, *views, *CONTROLS]):
             raise unknown_name("strategy", part, known)

@@ -10,6 +10,7 @@ from typing import Any
 from imagine import limits
 from imagine.errors import ImagineError, unknown_name
 from imagine.settings import Settings
+from imagine.strategies.strategy import parts_of
 from imagine.text_files import read_toml, refuse_other_format
 
 FORMAT = 1
@@ -34,7 +35,7 @@ class Cell:
 
     @property
     def strategy(self) -> str:
-        return "+".join(part.strip().lower() for part in self.settings.strategy[0].split("+"))
+        return "+".join(parts_of(self.settings.strategy[0]))
 
 
 @dataclass(frozen=True)

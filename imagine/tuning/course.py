@@ -13,6 +13,8 @@ from imagine.evaluation.plan import identity_differences
 from imagine.extras import require_extra
 from imagine.files import digest, write_json
 from imagine.settings import Settings
+from imagine.strategies.strategy import parts_of
+from imagine.terminal import itemised
 from imagine.text_files import read_json_object
 from imagine.tuning.recipe import LARGE_RECIPE, SMALL_RECIPE, GrpoRecipe, Method, SftRecipe, read_recipe
 from imagine.tuning.traces.folder import Traces, read_traces
@@ -70,8 +72,9 @@ class Course:
         else:
             stored = {}
         if differences := identity_differences(stored, self.identity):
-            listed = "".join(f"\n  {difference}" for difference in differences)
-            raise ImagineError(f"{self.out} holds a tuning with other settings:{listed}\nUse another --out.")
+            raise ImagineError(
+                f"{self.out} holds a tuning with other settings:{itemised(differences)}\nUse another --out."
+            )
         return finished is not None
 
     def begin(self) -> None:
@@ -106,7 +109,7 @@ def plan_course(
     require_extra("tune", "Tuning")
     overrides = {key: value for key, value in given.items() if key != "out"}
     traces = read_traces(traces_path)
-    if strategy and set(strategy.lower().replace(" ", "").split("+")) != set(traces.strategy.split("+")):
+    if strategy and set(parts_of(strategy)) != set(parts_of(traces.strategy)):
         raise ImagineError(f"{traces.folder} holds traces for {traces.strategy}, not {strategy}. Write traces for it.")
     if method == "sft" and not all(trace.reply for trace in traces.all):
         raise ImagineError(f"{traces.folder} holds prompts without replies. Write them again without --prompts-only.")

@@ -46,7 +46,7 @@ class Rewards:
 
 def _dataset(traces: Traces, loaded: Loaded) -> Dataset:
     # Made here, because the library hashes all that the function below refers to, which must not be the model.
-    turns = [loaded.turn(trace.prompt()) for trace in traces.all]
+    turns = [loaded.turn(len(trace.images), trace.text) for trace in traces.all]
 
     def conversations(rows: dict[str, list[int]]) -> dict[str, list[Any]]:
         return {

@@ -30,8 +30,9 @@ def load_student(course: Course, device: str) -> Student:
     spec, recipe = course.spec, course.recipe
     loaded = load_model(replace(spec, adapter=None, device=device))
     model = loaded.model.requires_grad_(False)
-    for name, part in [*model.model.named_children(), (LANGUAGE_MODULES[0], model.lm_head)]:
+    for name, part in model.model.named_children():
         (with_packed_frozen_linears if name in LANGUAGE_MODULES else with_packed_linears)(part)
+    with_packed_frozen_linears(model.lm_head)
     torch.manual_seed(recipe.seed)
     if spec.adapter is None:
         lora = LoraConfig(r=recipe.rank, lora_alpha=recipe.alpha, target_modules=_adapted(model, recipe.layers))

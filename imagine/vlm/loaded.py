@@ -53,12 +53,13 @@ class Loaded:
             text = text.replace(token, f"{token[0]} {token[1:]}")
         return text
 
-    def turn(self, prompt: Prompt) -> dict[str, Any]:
-        content = [{"type": "image"} for _ in prompt.images] + [{"type": "text", "text": self.as_text(prompt.text)}]
+    def turn(self, images: int, text: str) -> dict[str, Any]:
+        content = [{"type": "image"} for _ in range(images)] + [{"type": "text", "text": self.as_text(text)}]
         return {"role": "user", "content": content}
 
     def chat_text(self, prompt: Prompt, reply_start: str = "") -> str:
-        text = self.processor.apply_chat_template([self.turn(prompt)], add_generation_prompt=True)
+        turn = self.turn(len(prompt.images), prompt.text)
+        text = self.processor.apply_chat_template([turn], add_generation_prompt=True)
         return text + (reply_start and self.reply_text(reply_start))
 
     @functools.cached_property

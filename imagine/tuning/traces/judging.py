@@ -7,6 +7,7 @@ from imagine.evaluation.scoring import Line
 from imagine.strategies.strategy import PLAIN, Strategy
 from imagine.strategies.texts import Texts
 
+FAILED = "the request failed"
 _HEADING = re.compile(r"^\d+\. ([\w -]{1,40}):", re.MULTILINE)
 _ENDING = re.compile(r"<answer>[^<]+</answer>[\s.*]*")
 _ANSWER = r"(?:(?:correct|right|final) )?(?:answer|option|label|solution)"
@@ -48,7 +49,7 @@ def _words(text: str) -> str:
 
 def why_dropped(line: Line, steps: list[str] | None) -> str | None:
     if line["status"] == "failed":
-        return "the request failed"
+        return FAILED
     if line["status"] == "ok" and line["score"] < RIGHT_FROM:
         return "wrong answer"
     if not keeps_format(line, steps):

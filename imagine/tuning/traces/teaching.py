@@ -11,7 +11,7 @@ from imagine.evaluation import protocols
 from imagine.evaluation.asking import Asker, Asking
 from imagine.evaluation.folder import RunFolder
 from imagine.evaluation.plan import Plan
-from imagine.evaluation.scoring import Line, Reading
+from imagine.evaluation.scoring import Line, Reading, inside_of
 from imagine.images import decode
 from imagine.strategies.coordinates import Frame
 from imagine.strategies.preparation import prepare_image
@@ -62,6 +62,6 @@ def _written_answer(item: Item, frame: Frame | None) -> str:
 def _deepest_point(mask_png: bytes, item: Item, frame: Frame) -> tuple[float, float]:
     from scipy.ndimage import distance_transform_edt
 
-    mask = np.asarray(decode(mask_png, f"the mask of {item.question.id}").convert("L")) > 128
+    mask = inside_of(decode(mask_png, f"the mask of {item.question.id}"))
     row, column = np.unravel_index(distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1].argmax(), mask.shape)
     return float(column + 0.5) * frame.size[0] / mask.shape[1], float(row + 0.5) * frame.size[1] / mask.shape[0]
