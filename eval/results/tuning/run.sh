@@ -12,10 +12,10 @@ asking="--baseline none --set max_tokens=64 --set tiling=off $views"
 untuned=HuggingFaceTB/SmolVLM-256M-Instruct
 
 imagine town --out "$work/town" --subset cvusa --split tune --scenes 100 --rounds 8
-imagine town --out "$work/town" --subset cvusa --split test --scenes 128 --rounds 2
+imagine town --out "$work/town" --subset cvusa --split test --scenes 132 --rounds 2
 
 for arm in plain depth-bev depth-bev+wrong-scene notes; do
-    imagine traces $town --categories $tuned_on --limit 600 --strategy $arm --show-working $views --out "$work/traces/$arm"
+    imagine traces $town --categories $tuned_on --strategy $arm --show-working $views --out "$work/traces/$arm"
     imagine tune sft --traces "$work/traces/$arm" --recipe "$here/recipe.toml" --out "$work/models/$arm"
     imagine run $town --model "$work/models/$arm" --strategy $arm $asking --out "$work/test/$arm"
     if [ $# -gt 1 ]; then
