@@ -4,7 +4,8 @@ IMAGE_PIXELS = 210_000_000
 """The largest phone cameras take 200 million."""
 FILE_BYTES = 500_000_000
 """Of an image or a JSON file. A table is read row by row, and may be any size."""
-TOML_BYTES = 10_000_000
+SETTINGS_BYTES = 10_000_000
+"""Of a TOML file or a camera file."""
 LINE_CHARACTERS = 100_000_000
 """A table's row may hold dozens of images."""
 NESTING = 100

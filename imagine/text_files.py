@@ -76,9 +76,9 @@ def _too_deep(path: Path) -> ImagineError:
     return ImagineError(f"{path}: is nested over {limits.NESTING} deep, or holds too long a number. Simplify it.")
 
 
-def read_json_object(path: Path) -> dict[str, Any]:
+def read_json_object(path: Path, most_bytes: int = limits.FILE_BYTES) -> dict[str, Any]:
     try:
-        value = json.loads(read_text(path))
+        value = json.loads(read_text(path, most_bytes))
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise ImagineError(f"{path}: is empty. Restore it, or download it again.") from error
@@ -97,7 +97,7 @@ def read_json_object(path: Path) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, limits.TOML_BYTES)
+    text = read_text(path, limits.SETTINGS_BYTES)
     if _DEEP_KEY.search(text):
         raise _too_deep(path)
     try:

@@ -115,6 +115,12 @@ def test_an_image_of_too_many_pixels_is_refused_from_its_header(tmp_path):
         load_rgb(tmp_path / "a.png")
 
 
+def test_a_camera_file_past_the_limit_is_refused_unread(tmp_path):
+    (tmp_path / "camera.json").write_text(" " * (limits.SETTINGS_BYTES + 1))
+    with pytest.raises(ImagineError, match="is over 10 MB"):
+        read_camera_file(tmp_path / "camera.json", 64, 64)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [

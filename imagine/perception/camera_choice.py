@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PIL import ExifTags
 
+from imagine import limits
 from imagine.errors import ImagineError, unknown_name
 from imagine.geometry.cameras import (
     CVUSA_SIZE,
@@ -78,7 +79,8 @@ def _full_frame_focal_mm(path: Path) -> float:
 
 
 def read_camera_file(path: Path, width: int, height: int) -> CameraChoice:
-    fields = {key.strip().lower(): value for key, value in read_json_object(path).items() if value is not None}
+    stored = read_json_object(path, limits.SETTINGS_BYTES)
+    fields = {key.strip().lower(): value for key, value in stored.items() if value is not None}
 
     def number(key: str, low: float, high: float, unit: str, default: float | None = None) -> float:
         if key not in fields and default is None:

@@ -1,8 +1,13 @@
 """The end of a run, in the terminal."""
 
+from collections import Counter
+
 from imagine.evaluation.results import Results
 from imagine.report import summary
 from imagine.terminal import say
+
+_HABIT_FROM = 0.75
+"""The share of answers with one letter. The town's commonest right letter has under half."""
 
 
 def print_results(results: Results) -> None:
@@ -23,15 +28,24 @@ def print_results(results: Results) -> None:
 
 
 def print_sample_advice(results: Results) -> None:
-    lines, spreads = (
-        next(iter(results.arms.values())),
-        [entry["detectable"] for entry in results.metrics["comparisons"]],
-    )
+    lines = next(iter(results.arms.values()))
+    spreads = [entry["detectable"] for entry in results.metrics["comparisons"]]
     reach = (
-        f", and would probably find a difference of {min(spreads) * 100:.0f} points" if spreads and all(spreads) else ""
+        f"They would probably find a difference of {min(spreads) * 100:.0f} points, and cannot rule out a smaller one. "
+        if spreads and all(spreads)
+        else ""
     )
+    scenes = len({line["scene"] for line in lines})
+    say(f"\nThese {len(lines)} questions on {scenes} synthetic scenes show that every stage works.")
+    say(f"{reach}They say nothing about real streets or other models. For more questions, add --limit 200.")
+    letters = Counter(line["prediction"] for arm in results.arms.values() for line in arm)
+    [(letter, count)] = letters.most_common(1)
+    if letter and count >= _HABIT_FROM * letters.total():
+        say(
+            f"{count} of the model's {letters.total()} answers are {letter}: it follows a habit more than the pictures."
+        )
     say(
-        f"\nThese {len(lines)} questions on {len({line['scene'] for line in lines})} synthetic scenes show that every "
-        f"stage works{reach}. They cannot show that a smaller one is absent, nor anything about real streets or other "
-        "models. For more questions, add --limit 200."
+        "\nThe README's headline is of a model that was tuned to read the map. To check it, in imagine's checkout:\n"
+        "  imagine compare eval/results/tuning   # from the stored answers, at once\n"
+        "  sh eval/results/tuning/check.sh       # asks the two tuned models again"
     )

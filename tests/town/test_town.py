@@ -67,4 +67,7 @@ def test_the_default_questions_span_enough_scenes_for_an_interval(run, own_cache
     finished = run("town", "--strategy", "cot")
     directions = {(line["scene"], line["task"]) for line in finished.lines}
     assert Counter(task for _, task in directions).keys() == {"g2s", "s2g"} and len(dict(directions)) == len(directions)
-    assert finished.metrics["comparisons"][0]["low"] is not None and "They cannot show" in finished.out
+    assert finished.metrics["comparisons"][0]["low"] is not None and "cannot rule out" in finished.out
+    assert (
+        "48 of the model's 48 answers are A" in finished.out and "imagine compare eval/results/tuning" in finished.out
+    )

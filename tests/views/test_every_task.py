@@ -117,6 +117,15 @@ def test_a_labelled_map_gives_each_tag_a_row_of_image_tokens_to_itself(town, stu
     assert any(f"%: {min(solid.range_m for solid in buildings):.0f} m" in words for words in written)
 
 
+@pytest.mark.parametrize(
+    ("photographed", "as_shown", "as_painted"),
+    [((160, 163, 166), "grey", "white"), ((148, 140, 101), "beige", "yellow"), ((115, 70, 62), "red", "red")],
+)
+def test_a_dull_wall_can_be_named_by_its_paint(photographed, as_shown, as_painted):
+    named = [Studio(ViewSettings(wall_colours=way)).name_wall(photographed) for way in ("photo", "paint")]
+    assert named == [as_shown, as_painted]
+
+
 def test_the_notes_rank_what_the_scene_holds(town, studio):
     question = about(Shown(town / PANORAMA, "street", "cvusa"))
     buildings = [solid for solid in vantages_of(question, studio)[0].scene.marked if solid.kind == "building"]
