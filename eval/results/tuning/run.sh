@@ -25,4 +25,16 @@ done
 imagine run $town --categories $tuned_on --model $untuned --strategy plain,depth-bev $asking --out "$work/test/untuned"
 imagine run $town --categories $tuned_on --model "$work/models/plain" --strategy blind $asking --out "$work/test/blind"
 
+# Two more tunings: plain with no measurements to imitate, and the map with no labels.
+beside() {
+    name=$1 arm=$2 working=$3
+    shift 3
+    imagine traces $town --categories $tuned_on --strategy $arm $working $views "$@" --out "$work/traces/$name"
+    imagine tune sft --traces "$work/traces/$name" --recipe "$here/recipe.toml" --out "$work/models/$name"
+    imagine run $town --categories $tuned_on --model "$work/models/$name" --strategy $arm $asking "$@" \
+        --out "$work/test/$name"
+}
+beside letters plain ""
+beside unlabelled depth-bev --show-working --set map_labels=false
+
 python "$here/tables.py" "$work" --out "$work/results"

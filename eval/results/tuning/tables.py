@@ -23,7 +23,12 @@ from imagine.views.studio import Studio
 
 ARMS = ("plain", "depth-bev", "depth-bev+wrong-scene", "notes")
 LEFT_OUT = "building_footprint_area"
-BESIDE = {"untuned": "untuned {}", "blind": "tuned plain, {}"}
+BESIDE = {
+    "letters": "{}, tuned on letters alone",
+    "unlabelled": "{}, tuned with no labels",
+    "blind": "tuned plain, {}",
+    "untuned": "untuned {}",
+}
 UNPUBLISHED = ("images", "depth_image", "prompt", "seconds", "request")
 
 
