@@ -61,6 +61,11 @@ def locked_folder(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def share_like_its_folder(path: Path) -> None:
+    """safetensors leaves a file readable by its owner alone, which shuts out a colleague or a server's account."""
+    path.chmod(path.parent.stat().st_mode & 0o666)
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(content)

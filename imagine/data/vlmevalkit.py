@@ -11,6 +11,7 @@ from pathlib import Path
 from imagine import limits
 from imagine.data.data_map import DataMap
 from imagine.data.flat_rows import read_flat, text_and_options
+from imagine.data.guessing import is_image
 from imagine.data.options import LETTERS, read_gold_letter
 from imagine.data.paths import embedded_image, image_below
 from imagine.data.question import Dataset, Item, Question, Shown, Truth
@@ -71,7 +72,11 @@ def _entries(cell: str) -> list[str]:
 
 def _without_images(row: Row | BadRow, images_by_index: dict[str, list[Path] | BadRow]) -> Row | BadRow:
     """Moves embedded images to files, so that the table is never in memory as a whole."""
-    if isinstance(row, BadRow) or len(text_of(row, "image")) <= LONGEST_REFERENCE:
+    if isinstance(row, BadRow):
+        return row
+    if is_image(text_of(row, "image").rstrip("]'\" ")):
+        return {**row, "image": "", "image_path": row["image"]}
+    if len(text_of(row, "image")) <= LONGEST_REFERENCE:
         return row
     images: list[Path] | BadRow
     try:

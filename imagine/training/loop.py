@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from imagine.devices import has_fast_bfloat16
-from imagine.files import replacing
+from imagine.files import replacing, share_like_its_folder
 from imagine.terminal import progress, say
 
 Losses = dict[str, torch.Tensor]
@@ -60,7 +60,7 @@ def fit(
 def export(network: torch.nn.Module, path: Path) -> None:
     with replacing(path) as temporary:
         save_file(_weights(network, torch.float16), temporary)
-    path.chmod(0o644)
+        share_like_its_folder(temporary)
 
 
 def _weights(network: torch.nn.Module, dtype: torch.dtype) -> dict[str, torch.Tensor]:

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from imagine.errors import ImagineError
-from imagine.files import replacing_folder
+from imagine.files import replacing_folder, share_like_its_folder
 from imagine.vlm.spec import LocalSpec, find_weights
 from imagine.weights.tuned import LINEAGE
 
@@ -22,5 +22,7 @@ def export(name: str, out: Path) -> None:
     with replacing_folder(out) as draft:
         loaded.model.save_pretrained(draft)
         loaded.processor.save_pretrained(draft)
+        for weights in draft.glob("*.safetensors"):
+            share_like_its_folder(weights)
         if lineage:
             shutil.copyfile(adapter.folder / LINEAGE, draft / LINEAGE)

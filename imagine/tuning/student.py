@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 
-from imagine.files import write_json
+from imagine.files import share_like_its_folder, write_json
 from imagine.linears import with_packed_frozen_linears, with_packed_linears
 from imagine.text_files import read_json_object
 from imagine.tuning.course import Course
@@ -54,3 +54,4 @@ def save_adapter(student: Student, course: Course) -> None:
         config = read_json_object(Path(temporary, ADAPTER_CONFIG))
         write_json(course.out / ADAPTER_CONFIG, config | {"base_model_name_or_path": course.base_name})
         Path(temporary, ADAPTER_WEIGHTS).replace(course.out / ADAPTER_WEIGHTS)
+    share_like_its_folder(course.out / ADAPTER_WEIGHTS)

@@ -118,3 +118,13 @@ def test_options_of_any_shape_are_read_or_refused(value):
         assert "options" in str(error)
     else:
         assert len(options) >= 2 and all(len(letter) == 1 for letter in options)
+
+
+@pytest.mark.parametrize("name", ["a.png", f"{'long ' * 20}é.JPG"])
+def test_a_spreadsheets_image_column_may_name_files(name, tmp_path):
+    picture(tmp_path / name)
+    rows = f"My questions\nImage;Question;A;B;Answer\n{name};Which?;x;y;b\n['{name}', '{name}'];Both?;x;y;x\n"
+    (tmp_path / "mine.csv").write_text(rows, encoding="utf-8-sig")
+    dataset = read_dataset(tmp_path / "mine.csv", None, Selection())
+    read = [([image.path.name for image in item.question.images], item.truth.answer) for item in dataset.items]
+    assert read == [([name], "B"), ([name, name], "A")] and not dataset.problems

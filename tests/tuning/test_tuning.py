@@ -156,6 +156,8 @@ def test_an_export_answers_as_the_adapter_does_and_is_flagged_behind_a_server(wo
     finished = cli("tune", "export", tuned["smol"], "--out", tmp_path / "whole")
     assert f"vllm serve {tmp_path / 'whole'}" in finished.out
     assert workshop.chance_of_b(tmp_path / "whole") == pytest.approx(workshop.chance_of_b(tuned["smol"]), rel=1e-3)
+    for folder in (tuned["smol"], tmp_path / "whole"):
+        assert len({path.stat().st_mode for path in folder.glob("[!.]*.*")}) == 1
     served = cli(*asking(workshop, tmp_path / "whole", tmp_path / "run"), "--base-url", server.url)
     assert "Not a fair test" in served.out
 
