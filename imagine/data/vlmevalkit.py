@@ -49,7 +49,9 @@ def table_rows(path: Path, data_map: DataMap | None = None) -> Iterator[tuple[in
                 reader, line = csv.reader(lines, delimiter=separator), above + 1
                 break
         else:
-            raise ImagineError(f"{path}:1: has no header with a 'question' column. Is it a VLMEvalKit table?")
+            raise ImagineError(
+                f"{path}:1: has no header with a 'question' column. Name the columns image, question, A, B and answer."
+            )
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise ImagineError(f"{path}:{above}: has two columns called '{repeated[0]}'. Remove one.")
         for cells in reader:
