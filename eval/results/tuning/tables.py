@@ -29,11 +29,20 @@ BESIDE = {
     "blind": "tuned plain, {}",
     "untuned": "untuned {}",
 }
-UNPUBLISHED = ("images", "depth_image", "prompt", "seconds", "request")
+MAP = "depth-bev"
+RIVALS = ("depth-bev+wrong-scene", "notes", "plain, tuned on letters alone", "depth-bev, tuned with no labels")
+UNPUBLISHED = ("depth_image", "prompt", "seconds", "request")
 
 
 def arms_in(folder):
-    return {arm: read_results(RunFolder(folder / arm)).arms[arm] for arm in ARMS if (folder / arm).is_dir()}
+    """The four arms, then the rows beside them."""
+    labels = dict.fromkeys(ARMS, "{}") | BESIDE
+    runs = {label: RunFolder(folder / label) for label in labels if (folder / label).is_dir()}
+    return {
+        labels[label].format(strategy): lines
+        for label, run in runs.items()
+        for strategy, lines in read_results(run).arms.items()
+    }
 
 
 def by_rules(town, split, like):
@@ -55,19 +64,24 @@ def keeping(arms, wanted):
     return {name: lines for name, lines in kept.items() if lines}
 
 
-def tables_of(title, arms, notes):
-    """The three arms are one family for Holm's correction, and the rows beside them another."""
+def against_rivals(arms):
+    rivals = {f"{MAP} against {rival}": rival for rival in RIVALS if rival in arms}
+    return [entry | {"strategy": MAP} for entry in compare(arms | dict.fromkeys(rivals, arms[MAP]), rivals)]
+
+
+def tables_of(title, arms, notes, by_category=False):
+    """For Holm's correction the three arms are one family, the rows beside them another, and the rivals a third."""
     first, comparisons = next(iter(arms)), []
     for family in ([name for name in arms if name in ARMS], [name for name in arms if name not in ARMS]):
         comparisons += compare(arms, {name: first for name in family if name != first})
-    direct = compare(arms, {ARMS[1]: ARMS[2]}) if ARMS[2] in arms else []
+    direct = against_rivals(arms) if MAP in arms else []
     figures = {name: strategy_figures(lines) for name, lines in arms.items()}
     scenes = len({line["scene"] for line in arms[first]})
     tables = [
         summary.headline(figures, comparisons, [f"{len(arms[first])} questions on {scenes} scenes.", *notes], title),
         summary.differences(comparisons + direct, "Paired differences, in points"),
     ]
-    if len(figures[first]["by_category"]) > 1:
+    if by_category:
         tables.append(summary.breakdown(figures, "by_category", "By category, in percent"))
     return [table for table in tables if table.rows], comparisons
 
@@ -75,13 +89,13 @@ def tables_of(title, arms, notes):
 def publish_answers(work, out, main, others):
     """With a record, the folder opens as a run: `imagine compare` then gives the headline from it."""
     records = {arm: RunFolder(work / "test" / arm).existing_record() for arm in ARMS}
-    record = records["depth-bev"] | {"strategies": ARMS, "asked": ARMS, "baseline": ARMS[0]}
+    record = records[MAP] | {"strategies": ARMS, "asked": ARMS, "baseline": ARMS[0]}
     record["models"] |= {f"vlm, {arm}": own["models"]["vlm"] for arm, own in records.items()}
     del record["models"]["vlm"]
     record = json.loads(json.dumps(record).replace(json.dumps(str(work))[1:-1], "WORK_DIR"))
     RunFolder(out).write_record(record, [line["id"] for line in main[ARMS[0]]])
     for name, arms in (("predictions.jsonl", main), ("other_predictions.jsonl", others)):
-        rows = (line | {"strategy": arm} for arm, lines in arms.items() for line in lines)
+        rows = (line | {"strategy": arm, "images": []} for arm, lines in arms.items() for line in lines)
         lines = (json.dumps({key: value for key, value in row.items() if key not in UNPUBLISHED}) for row in rows)
         write_text(out / name, "".join(f"{line}\n" for line in lines))
 
@@ -94,13 +108,11 @@ def main():
     arguments = parser.parse_args()
     work, out, runs = arguments.work, arguments.out, arguments.work / arguments.split
     arms = arms_in(runs)
-    for folder in (folder for folder in BESIDE if (runs / folder).is_dir()):
-        arms |= {
-            BESIDE[folder].format(name): lines for name, lines in read_results(RunFolder(runs / folder)).arms.items()
-        }
     arms["rules, no VLM"] = by_rules(work / "town", arguments.split, next(iter(arms.values())))
     tuned_on, left_out = keeping(arms, LEFT_OUT.__ne__), keeping(arms, LEFT_OUT.__eq__)
-    tables, comparisons = tables_of("The categories that were tuned on, in percent", tuned_on, [summary.SYNTHETIC])
+    tables, comparisons = tables_of(
+        "The categories that were tuned on, in percent", tuned_on, [summary.SYNTHETIC], by_category=True
+    )
     if left_out:
         tables += tables_of("The category left out of tuning, footprint area, in percent", left_out, [])[0]
     if arguments.split == "test" and (real := arms_in(work / "real")):
