@@ -57,9 +57,8 @@ def differences_plot(comparisons: list[Comparison], suffix: str) -> bytes:
             )
         labels = [printable(e["strategy"]) + f" ({METRIC_NAMES[e['metric']]})" * several_metrics for e in comparisons]
         baselines = {entry["baseline"] for entry in comparisons}
-        reach = 1.15 * max(
-            5, *(abs(entry[key] or 0) * 100 for entry in comparisons for key in ("low", "high", "difference"))
-        )
+        ends = [(entry[key] or 0) * 100 for entry in comparisons for key in ("low", "high", "difference")]
+        least = max(5, 0.2 * max(map(abs, ends)))
         intervals = (
             "hollow: too few scenes for an interval"
             if any(e["low"] is None for e in comparisons)
@@ -69,7 +68,7 @@ def differences_plot(comparisons: list[Comparison], suffix: str) -> bytes:
         axes.axvline(0, color="#999999", linewidth=0.8, zorder=0)
         axes.set_yticks(range(len(labels)), labels)
         axes.set(
-            xlim=(-reach, reach),
+            xlim=(1.15 * min(-least, *ends), 1.15 * max(least, *ends)),
             ylim=(len(labels) - 0.4, -0.6),
             xlabel=f"Points over {against} ({intervals})",
         )

@@ -1,0 +1,29 @@
+"""The headline follows from the published answers, and today's code still gives those answers."""
+
+import json
+from pathlib import Path
+
+import imagine
+from imagine.evaluation.scoring import Reading, scored
+from imagine.report.table import percent, points
+
+ROOT = Path(__file__).parents[1]
+TUNING = ROOT / "eval/results/tuning"
+LINES = [json.loads(line) for line in (TUNING / "predictions.jsonl").read_text().splitlines()]
+
+
+def test_the_readme_gives_the_figures_of_the_stored_replies():
+    assert all(scored(line, Reading("imagine", "pixel"), TUNING) == line for line in LINES)
+    metrics, readme = imagine.open_run(TUNING).metrics, (ROOT / "README.md").read_text(encoding="utf-8")
+    plain, aided, wrong, _ = (percent(figures["accuracy"]) for figures in metrics["strategies"].values())
+    difference, low, high = (points(metrics["comparisons"][0][key]) for key in ("difference", "low", "high"))
+    for words in (f"{aided}% against {plain}%", f"{difference} points ({low} to {high})", f"map, {wrong}%"):
+        assert words in readme
+
+
+def test_the_published_adapter_still_reads_todays_map(tmp_path):
+    published = [line for line in LINES if (line["scene"], line["strategy"]) == ("cvusa/4000000", "depth-bev")]
+    (ids := tmp_path / "ids.txt").write_text("\n".join(line["id"] for line in published))
+    settings = {"tasks": "cvusa/g2s", "ids": ids, "baseline": "none", "max_tokens": 64, "out": tmp_path / "run"}
+    again = imagine.evaluate("depth-bev", model=TUNING / "depth-bev", **settings).to_dataframe()
+    assert dict(zip(again.id, again.prediction, strict=True)) == {line["id"]: line["prediction"] for line in published}
