@@ -49,8 +49,10 @@ def _describer() -> Callable[[Array], Array] | None:
     import timm
     import torch
 
+    # The file is named, since some releases of timm take any file that they find in a folder for a pickle.
+    weights = {"file": str(checkpoint.folder / "model.safetensors")}
     model: Any = timm.create_model(
-        f"local-dir:{checkpoint.folder}", pretrained=True, features_only=True, out_indices=(3,)
+        checkpoint.config()["architecture"], True, pretrained_cfg_overlay=weights, features_only=True, out_indices=(3,)
     ).eval()
     mean, spread = (np.array(model.pretrained_cfg[name], dtype=np.float32) for name in ("mean", "std"))
 
