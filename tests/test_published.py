@@ -21,7 +21,7 @@ def test_the_readme_gives_the_figures_of_the_stored_replies():
         assert words in readme
 
 
-def test_the_published_adapter_still_reads_todays_map(tmp_path):
+def test_the_published_adapter_still_reads_todays_map(own_cache, tmp_path):
     published = [line for line in LINES if (line["scene"], line["strategy"]) == ("cvusa/4000000", "depth-bev")]
     (ids := tmp_path / "ids.txt").write_text("\n".join(line["id"] for line in published))
     settings = {"tasks": "cvusa/g2s", "ids": ids, "baseline": "none", "max_tokens": 64, "out": tmp_path / "run"}

@@ -131,3 +131,10 @@ def test_panels_with_and_without_gutters_and_captions(pictures, gutter):
             any(box_iou(panel, (0, top, 512, 512 + top)) > 0.96 for panel in find_panels(as_jpeg(np.array(sheet), 90)))
         )
     assert np.mean(right) >= 0.9
+
+
+def test_a_box_on_a_large_photo_is_found_in_that_photos_pixels():
+    image, box = Image.new("RGB", (4032, 3024), "grey"), (1001, 703, 2200, 1500)
+    ImageDraw.Draw(image).rectangle(box, outline="red", width=5)
+    (found,) = find_boxes(np.array(image))
+    assert found.colour_name == "red" and box_iou(found.box, box) > 0.98

@@ -1,6 +1,7 @@
 """Rectangles drawn on an image in a pure colour, each with the label that was written beside it."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from imagine.geometry.arrays import Array, Box, Colour, box_iou
 from imagine.geometry.rasters import median_colour
 
 INK_HUES_DEG = {"red": 0, "orange": 33, "yellow": 60, "green": 120, "cyan": 180, "blue": 230, "magenta": 300}
-_SHORTEST_SIDE = 10
+_SHORTEST_SIDE, _MOST_PIXELS = 10, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,18 @@ class DrawnBox:
 
 
 def find_boxes(image: Array) -> list[DrawnBox]:
+    """A large photo is thinned and not averaged, which keeps the ink of any line that would show at screen size."""
+    step = math.ceil(math.sqrt(image.shape[0] * image.shape[1] / _MOST_PIXELS))
+
+    def enlarged(box: Box) -> Box:
+        x1, y1, x2, y2 = (value * step for value in box)
+        return x1, y1, min(x2, image.shape[1]), min(y2, image.shape[0])
+
+    found = _drawn_boxes(image[::step, ::step])
+    return [replace(drawn, box=enlarged(drawn.box), label=drawn.label and enlarged(drawn.label)) for drawn in found]
+
+
+def _drawn_boxes(image: Array) -> list[DrawnBox]:
     hue, saturation, value = np.moveaxis(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2HSV), -1, 0)
     found: list[DrawnBox] = []
     chroma = saturation * value
