@@ -50,11 +50,11 @@ def _describer() -> Callable[[Array], Array] | None:
     import torch
 
     # The file is named, since some releases of timm take any file that they find in a folder for a pickle.
-    weights = {"file": str(checkpoint.folder / "model.safetensors")}
+    name, weights = str(checkpoint.config()["architecture"]), {"file": str(checkpoint.folder / "model.safetensors")}
     model: Any = timm.create_model(
-        checkpoint.config()["architecture"], True, pretrained_cfg_overlay=weights, features_only=True, out_indices=(3,)
+        name, pretrained=True, pretrained_cfg_overlay=weights, features_only=True, out_indices=(3,)
     ).eval()
-    mean, spread = (np.array(model.pretrained_cfg[name], dtype=np.float32) for name in ("mean", "std"))
+    mean, spread = (np.array(model.pretrained_cfg[key], dtype=np.float32) for key in ("mean", "std"))
 
     @torch.no_grad()
     def describe(square: Array) -> Array:
