@@ -69,8 +69,8 @@ def confirm(orders: list[Order], agreed: bool) -> None:
     unpaid = {order.path for order in orders if not order.is_settled}
     if not unpaid:
         return
-    _key()
     _sdk()
+    _key()
     say(f"nanobanana-live will make {counted(len(unpaid), 'image')} with {orders[0].model}. Google charges for each.")
     if agreed:
         return
