@@ -76,13 +76,15 @@ def _without_images(row: Row | BadRow, images_by_index: dict[str, list[Path] | B
     """Moves embedded images to files, so that the table is never in memory as a whole."""
     if isinstance(row, BadRow):
         return row
-    if is_image(text_of(row, "image").rstrip("]'\" ")):
+    cell = text_of(row, "image")
+    # Only its end is looked at, since it may hold megabytes of base64.
+    if is_image(cell.rstrip("]'\" ")[-LONGEST_REFERENCE:]):
         return {**row, "image": "", "image_path": row["image"]}
-    if len(text_of(row, "image")) <= LONGEST_REFERENCE:
+    if len(cell) <= LONGEST_REFERENCE:
         return row
     images: list[Path] | BadRow
     try:
-        images = [embedded_image(entry) for entry in _entries(text_of(row, "image"))]
+        images = [embedded_image(entry) for entry in _entries(cell)]
     except BadRow as error:
         images = error
     images_by_index.setdefault(text_of(row, "index"), images)

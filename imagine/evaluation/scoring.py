@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from imagine.evaluation.reading.choices import read_choice
 from imagine.evaluation.reading.official import official_choice, official_place
 from imagine.evaluation.reading.places import read_place
 from imagine.geometry.arrays import Array, box_iou
-from imagine.images import decode, read_file
+from imagine.images import load_rgb
 from imagine.strategies.coordinates import Frame
 
 Line = dict[str, Any]
@@ -89,11 +88,11 @@ def _place(line: Line, reading: Reading, folder: Path) -> Line:
     }
 
 
-def inside_of(mask: Image.Image) -> Array:
-    """(height, width) bool, from a decoded mask."""
-    return np.mean(np.asarray(mask), axis=-1) > _IN_MASK_ABOVE
+def inside_of(mask: Array) -> Array:
+    """(height, width) bool, from a mask's RGB pixels."""
+    return np.mean(mask, axis=-1) > _IN_MASK_ABOVE
 
 
 @functools.lru_cache(maxsize=16)
 def _mask(path: Path) -> Array:
-    return inside_of(decode(read_file(path), path))
+    return inside_of(load_rgb(path))

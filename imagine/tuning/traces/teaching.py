@@ -62,6 +62,6 @@ def _written_answer(item: Item, frame: Frame | None) -> str:
 def _deepest_point(mask_png: bytes, item: Item, frame: Frame) -> tuple[float, float]:
     from scipy.ndimage import distance_transform_edt
 
-    mask = inside_of(decode(mask_png, f"the mask of {item.question.id}"))
+    mask = inside_of(np.asarray(decode(mask_png, f"the mask of {item.question.id}")))
     row, column = np.unravel_index(distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1].argmax(), mask.shape)
     return float(column + 0.5) * frame.size[0] / mask.shape[1], float(row + 0.5) * frame.size[1] / mask.shape[0]
