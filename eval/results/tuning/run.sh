@@ -43,4 +43,12 @@ ask unlabelled "$work/models/unlabelled" depth-bev "$tuned_on" --set map_labels=
 ask blind "$work/models/plain" blind "$tuned_on"
 ask untuned HuggingFaceTB/SmolVLM-256M-Instruct plain,depth-bev "$tuned_on"
 
+for seed in 1 2; do
+    for arm in plain depth-bev; do
+        model=$work/models/$arm-seed-$seed
+        imagine tune sft --traces "$work/traces/$arm" --recipe "$here/recipe.toml" --set seed=$seed --out "$model"
+        ask $arm-seed-$seed "$model" $arm "$tuned_on"
+    done
+done
+
 python "$here/tables.py" "$work" --out "$work/results"
