@@ -1,14 +1,17 @@
 """Reading image files as people have them, and encoding ours."""
 
 import base64
+import contextlib
 import io
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from imagine import limits
+from imagine.bands import TIFF_STARTS, eight_bit, pillow_misreads, read_bands
 from imagine.errors import ImagineError
 from imagine.files import write_bytes
 from imagine.geometry.arrays import Array
@@ -29,20 +32,34 @@ def read_file(path: Path) -> bytes:
         raise ImagineError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
+@contextlib.contextmanager
+def _decoding(content: bytes, name: object) -> Iterator[None]:
+    """Pillow warns of flaws that it gets past, and raises errors of many kinds for the rest."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except _DECODING_ERRORS as error:
+        raise _unreadable(content, name, error) from error
+
+
 def open_image(content: bytes, name: object) -> Image.Image:
-    """Reads the header alone."""
+    """Reads the header alone, unless it is a TIFF that Pillow does not know."""
     refuse_pointer(content, name)
     if content[4:8] == b"ftyp":
         from pillow_heif import register_heif_opener
 
         register_heif_opener()
-    try:
-        with warnings.catch_warnings(action="ignore"):
+    image: Image.Image
+    with _decoding(content, name):
+        try:
             image = Image.open(io.BytesIO(content))
-    except _DECODING_ERRORS as error:
-        raise _unreadable(content, name, error) from error
+        except UnidentifiedImageError:
+            if not content.startswith(TIFF_STARTS):
+                raise
+            image = read_bands(content, name)
+            image.format = "TIFF"
     if image.width * image.height > limits.IMAGE_PIXELS:
-        raise ImagineError(f"{name}: has over {limits.IMAGE_PIXELS:,} pixels. Shrink it first.")
+        raise limits.too_many_pixels(name)
     return image
 
 
@@ -55,17 +72,17 @@ def is_turned(image: Image.Image) -> bool:
 def decode(content: bytes, name: object) -> Image.Image:
     """Upright 8-bit RGB, with transparency laid over white."""
     image = open_image(content, name)
-    try:
+    with _decoding(content, name):
+        if pillow_misreads(image, content):
+            header, image = image, read_bands(content, name)
+            if is_turned(header):
+                image.getexif()[ExifTags.Base.Orientation] = header.getexif()[ExifTags.Base.Orientation]
         image = ImageOps.exif_transpose(image) if is_turned(image) else image
         if image.mode.startswith(("I", "F")):
-            levels = np.nan_to_num(np.asarray(image, dtype=np.float32))
-            white = 65535 if levels.max() > 255 else 255 if levels.max() > 1 else 1
-            image = Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))
+            image = Image.fromarray(eight_bit(np.asarray(image)))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return image.convert("RGB")
-    except _DECODING_ERRORS as error:
-        raise _unreadable(content, name, error) from error
 
 
 def load_rgb(path: Path) -> Array:
@@ -76,14 +93,12 @@ def load_rgb(path: Path) -> Array:
 def assert_readable(content: bytes, name: object) -> None:
     """Reads the whole file, as cheaply as its format allows."""
     image = open_image(content, name)
-    try:
+    with _decoding(content, name):
         if image.format == "PNG":
             image.verify()
         else:
             image.draft("L", (1, 1))
             image.load()
-    except _DECODING_ERRORS as error:
-        raise _unreadable(content, name, error) from error
 
 
 def encode(image: Array | Image.Image, suffix: str = ".png", quality: int = 92) -> bytes:
@@ -108,7 +123,7 @@ def _unreadable(content: bytes, name: object, error: Exception) -> ImagineError:
     if not content:
         return ImagineError(f"{name}: is empty. Download or copy it again.")
     if isinstance(error, Image.DecompressionBombError):
-        return ImagineError(f"{name}: has over {limits.IMAGE_PIXELS:,} pixels. Shrink it first.")
+        return limits.too_many_pixels(name)
     if content[:100].lstrip().lower().startswith((b"<!doctype html", b"<html")):
         return ImagineError(f"{name}: is a web page, not an image. Download it again, by its direct link.")
     if isinstance(error, UnidentifiedImageError):

@@ -1,5 +1,7 @@
 """How much is read. Each is well above what people bring; docs/formats.md lists them."""
 
+from imagine.errors import ImagineError
+
 IMAGE_PIXELS = 210_000_000
 """The largest phone cameras take 200 million."""
 FILE_BYTES = 500_000_000
@@ -14,3 +16,7 @@ BROKEN_ROWS = 1000
 QUESTION_CHARACTERS = 200_000
 REPLY_CHARACTERS = 1_000_000
 STUDY_CELLS = 2000
+
+
+def too_many_pixels(name: object) -> ImagineError:
+    return ImagineError(f"{name}: has over {IMAGE_PIXELS:,} pixels. Shrink it first.")

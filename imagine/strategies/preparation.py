@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from imagine.bands import pillow_misreads
 from imagine.images import data_url, decode, encode, is_turned, open_image, read_file
 
 _SENT_AS_IS = {"JPEG": "jpeg", "PNG": "png"}
@@ -44,6 +45,7 @@ def prepare_image(path: Path, budget: Budget) -> SentImage:
     if budget.longest_side is None and header.format in _UNTOUCHED:
         return SentImage(content, _UNTOUCHED[str(header.format)], header.size, header.size)
     ordinary = header.format in _SENT_AS_IS and header.mode == "RGB" and not is_turned(header)
+    ordinary = ordinary and not pillow_misreads(header, content)
     if ordinary and not budget.jpeg_quality and max(header.size) <= (budget.longest_side or 0):
         return SentImage(content, _SENT_AS_IS[str(header.format)], header.size, header.size)
     image = decode(content, path)
