@@ -57,6 +57,12 @@ def test_a_focal_length_follows_from_the_sensors_size(tmp_path):
     assert choose_camera(tmp_path / "a.jpg", 60, 40).camera.fx == pytest.approx(60 * 18 / 22.3, rel=1e-3)
 
 
+@pytest.mark.parametrize("text", ['{"shapes": []}', '[{"label": "car", "cx": 0.5, "cy": 0.5}]'])
+def test_another_tools_file_beside_a_photo_is_no_camera(text, tmp_path):
+    (tmp_path / "a.json").write_text(text)
+    assert not choose_camera(picture(tmp_path / "a.png"), 64, 48).focal_known
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_study_reads_alike_however_it_was_saved_or_typed(encoding, tmp_path):
     clean = '[settings]\nprotocol = "official"\ndepth = "builtin"\n[grid]\nstrategy = ["cot"]\n'

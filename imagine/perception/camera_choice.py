@@ -18,7 +18,7 @@ from imagine.geometry.cameras import (
     Pinhole,
 )
 from imagine.images import open_image, read_file
-from imagine.text_files import read_json_object
+from imagine.text_files import read_json_object, read_text
 
 CAMERA_NAMES = ("auto", "cvusa", "equirect", "pinhole", "fov", "satellite")
 FOV_SUBSET_FOV_DEG = 52.5
@@ -57,9 +57,15 @@ def choose_camera(path: Path, width: int, height: int, name: str = "auto") -> Ca
 def _camera_file_beside(path: Path) -> Path | None:
     """A JSON file of the same name may be some other tool's, and is then left alone."""
     for beside in (path.with_suffix(".json"), path.with_suffix(".JSON")):
-        if beside.is_file() and {"fx", "fy", "cx", "cy"} & {key.strip().lower() for key in read_json_object(beside)}:
+        if not beside.is_file() or _is_a_list_with_no_focal_length(read_text(beside)):
+            continue
+        if {"fx", "fy", "cx", "cy"} & {key.strip().lower() for key in read_json_object(beside)}:
             return beside
     return None
+
+
+def _is_a_list_with_no_focal_length(text: str) -> bool:
+    return text.lstrip().startswith("[") and "fx" not in text.lower()
 
 
 def _full_frame_focal_mm(path: Path) -> float:
