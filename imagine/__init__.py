@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from imagine.errors import ImagineError
 
 if TYPE_CHECKING:
+    from imagine.api.models import register_model
     from imagine.api.runs import compare, evaluate, import_run, open_run, rescore
     from imagine.api.studies import study
     from imagine.api.views import open_view, prepare, register_view, view
@@ -22,12 +23,14 @@ __all__ = [
     "open_run",
     "open_view",
     "prepare",
+    "register_model",
     "register_view",
     "rescore",
     "study",
     "view",
 ]
-_MODULES = {"study": "studies"} | dict.fromkeys(("open_view", "prepare", "register_view", "view"), "views")
+_MODULES = {"register_model": "models", "study": "studies"}
+_MODULES |= dict.fromkeys(("open_view", "prepare", "register_view", "view"), "views")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,7 @@ from nbclient import NotebookClient
 
 import imagine
 from imagine.views.registry import VIEWS
+from imagine.vlm.registered import MODELS
 from tests.support.datasets import right_answer, wrong_answer
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
@@ -25,6 +26,37 @@ def test_a_view_of_ones_own_is_evaluated_displayed_and_compared(benchmark, serve
     imagine.register_view("mirror", lambda images: "other", caption="a <mirror>", version="2")
     with pytest.raises(imagine.ImagineError, match="mirror version"):
         imagine.evaluate("mirror", **settings)
+
+
+def test_a_model_of_ones_own_is_asked_what_a_server_is_and_resumes(benchmark, server, tmp_path, request):
+    request.addfinalizer(lambda: MODELS.pop("mine"))
+    asked, settings = [], {"data": benchmark, "tasks": "g2s", "limit": 4, "max_tokens": 7, "model": "mine"}
+
+    def answer(images, text, **decoding):
+        asked.append((text, [image.size for image in images], decoding["max_tokens"]))
+        if len(asked) == 3:
+            raise ZeroDivisionError
+        return "B"
+
+    imagine.register_model("mine", answer)
+    with pytest.raises(ZeroDivisionError):
+        imagine.evaluate("duplicate", out=tmp_path / "run", **settings)
+    run = imagine.evaluate("duplicate", out=tmp_path / "run", **settings)
+    assert list(run.to_dataframe().prediction) == ["B"] * 8 and len(asked) == 9
+    imagine.evaluate("duplicate", out=tmp_path / "served", base_url=server.url, concurrency=1, **settings)
+    served = [(sent.text, [image.size for image in sent.images], 7) for sent in server.asked]
+    assert sorted(asked[:2] + asked[3:]) == sorted(served)
+
+    imagine.register_model("mine", lambda images, text, **decoding: ["B"], version="2")
+    for out, more, said in (
+        ("run", {}, "version 1.*version 2"),
+        ("other", {}, "returned a list"),
+        ("other", {"scoring": "likelihood"}, "needs a model's weights"),
+    ):
+        with pytest.raises(imagine.ImagineError, match=said):
+            imagine.evaluate("duplicate", out=tmp_path / out, **settings | more)
+    with pytest.raises(imagine.ImagineError, match="cannot be called 'Qwen/Qwen3'"):
+        imagine.register_model("Qwen/Qwen3", answer)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -74,7 +74,7 @@ def work_in(
             _stop_unless_all_asked(error, plan, folder, jobs)
         except OSError as error:
             raise Unfinished(
-                f"{error.filename or folder.path}: {error.strerror}. "
+                f"{error.filename or folder.path}: {error.strerror or error}. "
                 "Put that right, then repeat the command: it goes on where it stopped."
             ) from error
         finally:

@@ -13,6 +13,7 @@ from imagine.settings import Settings
 from imagine.terminal import say, warn
 from imagine.vlm.address import public_url
 from imagine.vlm.model import Model
+from imagine.vlm.registered import MODELS, RegisteredModel
 from imagine.vlm.spec import FAST_FAMILIES, TILING_FAMILIES, LocalSpec, find_weights
 from imagine.weights.catalogue import LARGE_VLM, LARGE_VLM_NEEDS_GB, SMALL_VLM
 from imagine.weights.tuned import Lineage, read_lineage
@@ -41,13 +42,15 @@ class ModelChoice:
 def choose_model(settings: Settings, download: bool = True) -> ModelChoice:
     if settings.base_url:
         return _served(settings, settings.base_url)
+    if settings.request:
+        raise ImagineError("Extra request fields are for a server. Add --base-url, or leave them out.")
+    if settings.model in MODELS:
+        return _registered(settings, MODELS[settings.model])
     device, name = pick_device(settings.device), settings.model
     if name == "auto":
         name = LARGE_VLM if free_gpu_gb(device) >= LARGE_VLM_NEEDS_GB else SMALL_VLM
         why = "" if name == LARGE_VLM else f"; {LARGE_VLM.partition('/')[2]} needs a GPU with {LARGE_VLM_NEEDS_GB} GB"
         say(f"Model: {name} on {device} (auto{why}).")
-    if settings.request:
-        raise ImagineError("Extra request fields are for a server. Add --base-url, or leave them out.")
     if not download:
         return ModelChoice(name, name, {"model": name}, {}, _never, is_local=True)
 
@@ -109,6 +112,14 @@ def _never() -> Model:
 
 
 NO_MODEL = ModelChoice("none", "", {"model": "none"}, {}, _never, is_local=True)
+
+
+def _registered(settings: Settings, model: RegisteredModel) -> ModelChoice:
+    if settings.scoring == "likelihood":
+        raise ImagineError(f"Likelihood scoring needs a model's weights, and '{model.name}' gives text. Leave it out.")
+    identity = {"model": model.name, "model files": f"registered, version {model.version}"}
+    record = {"name": model.name, "version": model.version}
+    return ModelChoice(model.name, model.name, identity, record, lambda: model, is_local=True)
 
 
 def _served(settings: Settings, base_url: str) -> ModelChoice:

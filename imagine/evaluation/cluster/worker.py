@@ -19,6 +19,7 @@ from imagine.strategies.strategy import Strategy
 from imagine.strategies.texts import Texts
 from imagine.views.registry import VIEWS, ViewKind
 from imagine.vlm.choice import choose_model
+from imagine.vlm.registered import MODELS, RegisteredModel
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Brief:
     strategies: list[Strategy]
     texts: Texts
     views: dict[str, ViewKind]
+    models: dict[str, RegisteredModel]
     identity: dict[str, Any]
     reading: Reading
     known: Mapping[str, Line]
@@ -49,6 +51,7 @@ class Brief:
             plan.strategies,
             plan.texts,
             {name: VIEWS[name] for strategy in plan.strategies for name in strategy.views},
+            {name: model for name, model in MODELS.items() if name == plan.model.name},
             identity,
             stages.reading,
             stages.known,
@@ -64,6 +67,7 @@ class Brief:
         os.chdir(self.working_folder)
         os.environ["IMAGINE_CACHE"] = str(self.cache)
         VIEWS.update(self.views)
+        MODELS.update(self.models)
         settings, questions = self.settings, self.questions
         plan = Plan(
             settings, questions, self.strategies, None, self.texts, choose_model(settings), Aids(questions, settings)
