@@ -52,3 +52,4 @@ for seed in 1 2; do
 done
 
 python "$here/tables.py" "$work" --out "$work/results"
+python "$here/seeds.py" "$work" --out "$work/results"

@@ -94,10 +94,14 @@ def publish_answers(work, out, main, others):
     del record["models"]["vlm"]
     record = json.loads(json.dumps(record).replace(json.dumps(str(work))[1:-1], "WORK_DIR"))
     RunFolder(out).write_record(record, [line["id"] for line in main[ARMS[0]]])
-    for name, arms in (("predictions.jsonl", main), ("other_predictions.jsonl", others)):
-        rows = (line | {"strategy": arm, "images": []} for arm, lines in arms.items() for line in lines)
-        lines = (json.dumps({key: value for key, value in row.items() if key not in UNPUBLISHED}) for row in rows)
-        write_text(out / name, "".join(f"{line}\n" for line in lines))
+    write_answers(out / "predictions.jsonl", main)
+    write_answers(out / "other_predictions.jsonl", others)
+
+
+def write_answers(path, arms):
+    rows = (line | {"strategy": arm, "images": []} for arm, lines in arms.items() for line in lines)
+    lines = (json.dumps({key: value for key, value in row.items() if key not in UNPUBLISHED}) for row in rows)
+    write_text(path, "".join(f"{line}\n" for line in lines))
 
 
 def main():
