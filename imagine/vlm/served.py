@@ -41,6 +41,11 @@ _WRONG_MODEL = re.compile(
     r"wrong) model|pinned to",
     re.IGNORECASE,
 )
+_TEXT_ONLY = re.compile(
+    r"image input is not supported|not a multimodal model|at most 0 image|image_url is only supported|"
+    r"(?:required for|that support) image input|not support (?:images(?! \w)|image input|vision|multimodal)",
+    re.IGNORECASE,
+)
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|unexpected|unrecognized|not allowed|not permitted|only the default",
     re.IGNORECASE,
@@ -212,6 +217,12 @@ class ServedModel:
             return Halt(
                 f"{self._url} refuses the key ({said}). "
                 f"Put the right one in {self._variable}, or name another variable with --api-key-env.",
+                True,
+            )
+        if _TEXT_ONLY.search(text):
+            return Halt(
+                f"{self._url} takes no images for the model '{self._settings.model}' ({said}). "
+                "Ask a vision-language model, served with its vision part.",
                 True,
             )
         if status in (404, 405) or (status in (400, 422) and _WRONG_MODEL.search(text)):

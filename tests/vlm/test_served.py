@@ -53,6 +53,9 @@ def test_null_content_is_unparsed_and_reasoning_and_tokens_are_recorded(benchmar
         (error(400, "API key not valid. Please pass a valid API key."), "OPENAI_API_KEY"),
         (error(404, "The model `m` does not exist"), "--model"),
         (error(400, "Server is pinned to 'other'; requested 'm'."), "--model"),
+        (error(500, "image input is not supported - hint: provide the mmproj"), "takes no images"),
+        (error(400, "m is not a multimodal model"), "takes no images"),
+        (error(404, "No endpoints found that support image input"), "takes no images"),
         (Raw(200, b"<html>", {"content-type": "text/html"}), "/v1"),
     ],
 )
@@ -65,6 +68,13 @@ def test_a_wrong_key_model_or_address_stops_at_once_and_can_be_put_right(
     assert refused.status == 2 and advice in refused.err and KEY not in refused.err and len(server.asked) <= 8
     server.script = right_answer
     assert run(benchmark, "--model", "other").status == 0
+
+
+def test_a_refusal_of_one_image_fails_that_question_alone(benchmark, run, server):
+    refusal = error(400, "This model does not support images over 2048 px")
+    server.script = lambda asked: right_answer(asked) if asked.number != 3 else refusal
+    lines = run(benchmark).lines
+    assert len(lines) > 8 and [line["status"] for line in lines].count("failed") == 1
 
 
 def test_an_address_where_nothing_listens_is_refused(benchmark, run):
