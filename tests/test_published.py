@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from statistics import fmean
 
 import imagine
 from imagine.evaluation.scoring import Reading, scored
@@ -19,6 +20,17 @@ def test_the_readme_gives_the_figures_of_the_stored_replies():
     difference, low, high = (points(metrics["comparisons"][0][key]) for key in ("difference", "low", "high"))
     for words in (f"{aided}% against {plain}%", f"{difference} points ({low} to {high})", f"map, {wrong}%"):
         assert words in readme
+
+
+def test_the_readme_gives_the_leads_under_the_other_seeds():
+    lines = [json.loads(line) for line in (TUNING / "seed_predictions.jsonl").read_text().splitlines()]
+    assert all(scored(line, Reading("imagine", "pixel"), TUNING) == line for line in lines)
+
+    def accuracy(arm):
+        return fmean(line["score"] for line in lines if line["strategy"] == arm)
+
+    leads = (points(accuracy(f"depth-bev, seed {seed}") - accuracy(f"plain, seed {seed}")) for seed in (1, 2))
+    assert " and ".join(leads) in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_published_adapter_still_reads_todays_map(own_cache, tmp_path):
