@@ -42,7 +42,7 @@ _WRONG_MODEL = re.compile(
     re.IGNORECASE,
 )
 _TEXT_ONLY = re.compile(
-    r"image input is not supported|not a multimodal model|at most 0 image|image_url is only supported|"
+    r"image input is not supported|not a multimodal model|at most 0 image\(s\)|image_url is only supported|"
     r"(?:required for|that support) image input|not support (?:images(?! \w)|image input|vision|multimodal)",
     re.IGNORECASE,
 )
