@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from tests.support.server import ScriptedServer
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+# With PyTorch and transformers imported, each full collection takes a large part of a second.
+gc.set_threshold(50_000)
 SHARED = Path(__file__).parents[2] / "shared"
 
 

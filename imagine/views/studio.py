@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 import cv2
 import numpy as np
 
-from imagine.devices import pick_device
+from imagine.devices import free_memory, pick_device
 from imagine.files import digest, file_sha256
 from imagine.geometry.arrays import Array
 from imagine.geometry.cloud import Cloud, lift
@@ -175,9 +175,12 @@ class Studio:
         return self.depth, self.refiner
 
     def unload(self) -> None:
-        self._painters.clear()
-        for model in ("_perception", "estimator", "_dreamer"):
-            vars(self).pop(model, None)
+        loaded = [name for name in ("_perception", "estimator", "_dreamer") if name in vars(self)]
+        if loaded or self._painters:
+            self._painters.clear()
+            for name in loaded:
+                delattr(self, name)
+            free_memory()
 
     @functools.cached_property
     def overrides(self) -> Overrides:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from imagine.data.question import Question
-from imagine.devices import free_memory
 from imagine.errors import ImagineError
 from imagine.files import digest, file_sha256
 from imagine.settings import ViewSettings
@@ -156,4 +155,3 @@ class Supply:
     def release_models(self) -> None:
         """So that they and the VLM are never in memory together."""
         self.studio.unload()
-        free_memory()
