@@ -14,8 +14,8 @@ from tests.support.datasets import picture, small_benchmark, write_rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("eval/results/*/README.md"))]
-PARSED_ONLY = "--ray-address"
-"""It needs a cluster. Ray has a test of its own."""
+PARSED_ONLY = re.compile(r"--ray-address|study imagination")
+"""The first needs a cluster. The second is slow, and the tests of studies run it."""
 SMALLER = {
     "run": "--limit 1 --set max_tokens=2 --depth builtin",
     "study": "--limit 1 --set max_tokens=2 --depth builtin",
@@ -67,8 +67,7 @@ def stand_ins(tmp_path, tiny, server, run, own_cache, monkeypatch):
     shutil.copytree(first.folder, "runs/second")
     imported = {"qid": "1.NA.q0", "question": "?", "options": ["A. x", "B. y"], "answer": "A", "pred": "A", "raw": "A"}
     write_rows(tmp_path / "outputs/MODEL/cvusa_vqa_g2s_test/predictions.jsonl", [imported])
-    names = dict.fromkeys(("Qwen/Qwen3-VL-4B-Instruct", "PATH"), tiny)
-    names |= {f"HuggingFaceTB/SmolVLM-{size}-Instruct": tiny for size in ("256M", "500M")}
+    names = dict.fromkeys(("Qwen/Qwen3-VL-4B-Instruct", "HuggingFaceTB/SmolVLM-256M-Instruct", "PATH"), tiny)
     names |= dict.fromkeys(("cvsbench", "path/to/data", "town"), data)
     names |= {"RUN": first.folder, "ID": first.lines[0]["id"], "http://localhost:8000/v1": server.url}
     return names | {"your-photo.jpg": "photo.jpg", "eval/results/tuning": ROOT / "eval/results/tuning"}
@@ -79,7 +78,7 @@ def test_the_commands_work(page, stand_ins, tiny, cli):
     for line in commands_of(page):
         command, *words = shlex.split(line, comments=True)[1:]
         build_parser().parse_args([command, *words])
-        if PARSED_ONLY in words:
+        if PARSED_ONLY.search(line):
             continue
         words = [
             key + sign + str(stand_ins.get(value, value)) for key, sign, value in (w.rpartition("=") for w in words)
