@@ -37,8 +37,7 @@ def test_ray_and_the_local_engine_resume_each_other_and_a_killed_worker_loses_no
     finished = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300)
     assert finished.returncode == 0, finished.stdout + finished.stderr
     drill = json.loads((tmp_path / "drill.json").read_text())
-    assert drill["statuses"] == [0] * 4 and drill["killed"] and drill["workers"] >= 2, finished.stderr
-    assert drill["attempts to leave"] == 0
+    assert drill == {"statuses": [0] * 4, "killed": 1, "workers": 2, "attempts to leave": 0}, finished.stderr
     assert stored(tmp_path / "mixed") == stored(tmp_path / "local")
     assert figures(tmp_path / "mixed") == figures(tmp_path / "local")
 

@@ -4,8 +4,10 @@ python -m tests.support.ray_drill FOLDER
 """
 
 import json
+import os
 import socket
 import sys
+import threading
 from pathlib import Path
 
 import psutil
@@ -21,17 +23,25 @@ def attempts_to_leave():
     return int(values[names.index("OutNoRoutes")])
 
 
+def process_at(port):
+    return next(c.pid for c in psutil.net_connections("tcp") if c.laddr.port == port and c.raddr and c.pid)
+
+
 def drill(folder):
-    data, killed, askers = small_benchmark(folder / "data"), [], set()
+    data, killed, workers, both_ask = small_benchmark(folder / "data"), [], set(), threading.Event()
 
     def script(asked):
-        connected = (c for c in psutil.net_connections("tcp") if c.raddr and c.raddr.port == server.server_port)
-        workers = {c.pid for c in connected} - {psutil.Process().pid, None}
-        askers.update(workers)
+        if (asker := process_at(asked.port)) == os.getpid() or killed:
+            return right_answer(asked)
+        workers.add(asker)
+        if len(workers) < 2:
+            # Otherwise the first worker to start could finish every task before the second is up.
+            both_ask.wait(120)
+        both_ask.set()
         with server.lock:
-            if len(workers) == 2 and asked.number > 24 and not killed:
-                killed.append(min(workers))
-                psutil.Process(killed[0]).kill()
+            if asked.number > 24 and not killed:
+                killed.append(asker)
+                psutil.Process(asker).kill()
                 return DROP
         return right_answer(asked)
 
@@ -40,7 +50,8 @@ def drill(folder):
         ray = ["--engine", "ray", "--set", "imagine_workers=2", "--set", "answer_workers=2", "--concurrency", "2"]
         steps = [("mixed", "--limit", "3"), ("mixed", "--limit", "33", *ray), ("mixed",), ("local",)]
         statuses = [main([*usual, "--out", str(folder / out), *flags]) for out, *flags in steps]
-    return {"statuses": statuses, "killed": killed, "workers": len(askers), "attempts to leave": attempts_to_leave()}
+    counts = {"killed": len(killed), "workers": len(workers), "attempts to leave": attempts_to_leave()}
+    return {"statuses": statuses, **counts}
 
 
 if __name__ == "__main__":

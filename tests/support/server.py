@@ -37,6 +37,8 @@ class Asked:
     body: dict
     headers: dict
     number: int
+    port: int
+    """The client's."""
 
     @property
     def parts(self):
@@ -86,8 +88,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, length = self.server, int(self.headers.get("content-length", 0))
         body = json.loads(self.rfile.read(length)) if length else {}
+        headers = {name.lower(): value for name, value in self.headers.items()}
         with server.lock:
-            asked = Asked(self.path, body, {k.lower(): v for k, v in self.headers.items()}, len(server.asked))
+            asked = Asked(self.path, body, headers, len(server.asked), self.client_address[1])
             server.asked.append(asked)
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
