@@ -13,7 +13,9 @@ _SMALLEST_SHARE = 0.14
 def find_panels(image: Array) -> list[Panel]:
     """Cuts along gutters, or else along straight seams, again and again."""
     height, width = image.shape[:2]
-    return _split(image.astype(np.int16), (0, 0, width, height), max(_SMALLEST_SHARE * min(height, width), 24))
+    # NumPy compares whole planes many times faster than each pixel's three neighbouring values.
+    planes = np.ascontiguousarray(np.moveaxis(image, -1, 0), dtype=np.int16)
+    return _split(planes, (0, 0, width, height), max(_SMALLEST_SHARE * min(height, width), 24))
 
 
 def _stretches(flags: Array) -> list[tuple[int, int]]:
@@ -22,11 +24,11 @@ def _stretches(flags: Array) -> list[tuple[int, int]]:
 
 
 def _between_gutters(lines: Array, smallest: float) -> list[tuple[int, int]]:
-    """`lines` is (count, length, 3). A gutter is nearly all white, or black, though a caption may stand in it."""
-    blank = np.maximum((lines.min(axis=-1) > 238).mean(axis=1), (lines.max(axis=-1) < 16).mean(axis=1))
-    even = np.abs(lines - lines[:, :1]).max(axis=(1, 2)) < 6
+    """`lines` is (3, count, length). A gutter is nearly all white, or black, though a caption may stand in it."""
+    blank = np.maximum((lines.min(axis=0) > 238).mean(axis=1), (lines.max(axis=0) < 16).mean(axis=1))
+    even = np.abs(lines - lines[..., :1]).max(axis=(0, 2)) < 6
     # A clear sky is even too, but it shades gradually into the lines beside it.
-    sharp = np.abs(np.diff(lines, axis=0)).mean(axis=(1, 2)) > 12
+    sharp = np.abs(np.diff(lines, axis=1)).mean(axis=(0, 2)) > 12
     gutter = blank > 0.985
     for start, end in _stretches(even & ~gutter):
         gutter[start:end] = (
@@ -41,7 +43,7 @@ def _between_gutters(lines: Array, smallest: float) -> list[tuple[int, int]]:
 
 def _seam(lines: Array, smallest: float) -> int | None:
     """A line across which the picture changes far more than across its neighbours, nearly all along it."""
-    change = np.abs(np.diff(lines, axis=0)).sum(axis=-1)
+    change = np.abs(np.diff(lines, axis=1)).sum(axis=0, dtype=np.int16)
     if len(change) < 2 * smallest:
         return None
     beside = np.maximum(np.roll(change, 2, axis=0), np.roll(change, -2, axis=0))
@@ -51,22 +53,22 @@ def _seam(lines: Array, smallest: float) -> int | None:
     return at + 1 if at is not None and share[at] > 0.55 else None
 
 
-def _split(image: Array, panel: Panel, smallest: float) -> list[Panel]:
+def _split(planes: Array, panel: Panel, smallest: float) -> list[Panel]:
     x1, y1, x2, y2 = panel
-    part = image[y1:y2, x1:x2]
-    axes = [(part.transpose(1, 0, 2), True), (part, False)]
+    part = planes[:, y1:y2, x1:x2]
+    axes = [(part.transpose(0, 2, 1), True), (part, False)]
 
     def cut(spans: list[tuple[int, int]], sideways: bool) -> list[Panel]:
         pieces = [(x1 + a, y1, x1 + b, y2) if sideways else (x1, y1 + a, x2, y1 + b) for a, b in spans]
-        return [leaf for piece in pieces for leaf in _split(image, piece, smallest)]
+        return [leaf for piece in pieces for leaf in _split(planes, piece, smallest)]
 
     for lines, sideways in axes:
-        if (spans := _between_gutters(lines, smallest)) != [(0, len(lines))]:
+        if (spans := _between_gutters(lines, smallest)) != [(0, lines.shape[1])]:
             return cut(spans, sideways)
     for lines, sideways in axes:
         # A square is most likely one picture, in which a straight road must not pass for a seam.
-        if abs(part.shape[0] / part.shape[1] - 1) < 0.03 and _seam(axes[sideways][0], smallest) is None:
+        if abs((y2 - y1) / (x2 - x1) - 1) < 0.03 and _seam(axes[sideways][0], smallest) is None:
             continue
         if (at := _seam(lines, smallest)) is not None:
-            return cut([(0, at), (at, len(lines))], sideways)
+            return cut([(0, at), (at, lines.shape[1])], sideways)
     return [panel]
