@@ -21,6 +21,8 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", "
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 # Pillow refuses twice this, which by default is less than our limit.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS)
+# Pillow warns of flaws that it gets past. `catch_warnings` in overlapping threads would leave every warning silenced.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def read_file(path: Path) -> bytes:
@@ -34,9 +36,9 @@ def read_file(path: Path) -> bytes:
 
 @contextlib.contextmanager
 def _decoding(content: bytes, name: object) -> Iterator[None]:
-    """Pillow warns of flaws that it gets past, and raises errors of many kinds for the rest."""
+    """The readers raise errors of many kinds. Scaling overflows at the huge floats that mark pixels with no data."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with np.errstate(all="ignore"):
             yield
     except _DECODING_ERRORS as error:
         raise _unreadable(content, name, error) from error

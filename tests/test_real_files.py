@@ -1,8 +1,12 @@
 """Files as people really have them, and the limits on what is read."""
 
 import json
+import re
 import shutil
 import struct
+import subprocess
+import sys
+import textwrap
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -232,3 +236,18 @@ def test_a_damaged_file_is_read_or_refused_by_name(name, edits, tmp_path):
         READERS.get(name, lambda path: read_dataset(path, None, Selection()))(tmp_path / name)
     except ImagineError as error:
         assert name in str(error)
+
+
+def test_decoding_in_threads_silences_the_readers_warnings_and_no_others(tmp_path):
+    no_data = np.full((300, 300), np.finfo(np.float32).min)
+    Image.fromarray(no_data).save(tmp_path / "no-data.tif")
+    Image.new("RGB", (300, 300)).save(tmp_path / "flawed.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0\x09\0")
+    program = """
+        import concurrent.futures, pathlib, warnings
+        from imagine.images import load_rgb
+        list(concurrent.futures.ThreadPoolExecutor(8).map(load_rgb, list(pathlib.Path().iterdir()) * 200))
+        warnings.warn("the user's own")
+    """
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert re.findall(r"Warning: (.*)", said) == ["the user's own"]
