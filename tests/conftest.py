@@ -18,15 +18,26 @@ gc.set_threshold(50_000)
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_collection_finish():
+    """What the tests' modules import lives to the end, so no collection need go through it."""
+    gc.freeze()
+
+
+def keep_in_common(cache, tmp_path_factory, *parts):
+    """Links parts of a cache that are dear to fill, and that no test damages, to folders that all workers share."""
+    base = tmp_path_factory.getbasetemp()
+    for part in parts if os.name == "posix" else ():
+        common = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "common" / part
+        for folder in (common, (cache / part).parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        (cache / part).symlink_to(common)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     """One for the whole run of tests, so that they share the town and its views."""
     folder = tmp_path_factory.mktemp("cache")
-    # Perception is the dearest stage, and no test damages its entries, so parallel workers share them.
-    for name in ("percept", "tilepercept") if os.name == "posix" and "PYTEST_XDIST_WORKER" in os.environ else ():
-        (common := tmp_path_factory.getbasetemp().parent / name).mkdir(exist_ok=True)
-        (folder / "views").mkdir(exist_ok=True)
-        (folder / "views" / name).symlink_to(common)
+    keep_in_common(folder, tmp_path_factory, "hashes", "features", "views/percept", "views/tilepercept")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IMAGINE_CACHE", str(folder))
         for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "IMAGINE_LOCK", "IMAGINE_BUILTIN"):
@@ -35,7 +46,8 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture
-def own_cache(tmp_path, monkeypatch):
+def own_cache(tmp_path, tmp_path_factory, monkeypatch):
+    keep_in_common(tmp_path / "cache", tmp_path_factory, "hashes")
     monkeypatch.setenv("IMAGINE_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 

@@ -38,7 +38,7 @@ class Workshop:
         return out
 
     def command(self, method, model, out, **settings):
-        settings = {"learning_rate": 0.02, "device": "cpu"} | settings
+        settings = {"learning_rate": 0.02, "device": "cpu", "save_every": 10} | settings
         chosen = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
         model = self.models.get(model, model)
         words = ["tune", method, "--traces", self.traces, "--recipe", "smolvlm", "--model", model, "--out", out]
