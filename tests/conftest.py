@@ -37,7 +37,7 @@ def keep_in_common(cache, tmp_path_factory, *parts):
 def cache(tmp_path_factory):
     """One for the whole run of tests, so that they share the town and its views."""
     folder = tmp_path_factory.mktemp("cache")
-    keep_in_common(folder, tmp_path_factory, "hashes", "features", "views/percept", "views/tilepercept")
+    keep_in_common(folder, tmp_path_factory, "hashes", "features", "views/percept", "views/tilepercept", "views/scene")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IMAGINE_CACHE", str(folder))
         for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "IMAGINE_LOCK", "IMAGINE_BUILTIN"):
