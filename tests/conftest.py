@@ -1,10 +1,12 @@
 import gc
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from imagine.cli.main import main
@@ -23,21 +25,26 @@ def pytest_collection_finish():
     gc.freeze()
 
 
-def keep_in_common(cache, tmp_path_factory, *parts):
-    """Links parts of a cache that are dear to fill, and that no test damages, to folders that all workers share."""
+@pytest.fixture(scope="session")
+def common(tmp_path_factory):
+    """A folder that parallel workers share."""
     base = tmp_path_factory.getbasetemp()
+    return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "common"
+
+
+def share(cache, common, *parts):
+    """For parts of a cache that are dear to fill, and that no test damages."""
     for part in parts if os.name == "posix" else ():
-        common = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "common" / part
-        for folder in (common, (cache / part).parent):
+        for folder in (common / part, (cache / part).parent):
             folder.mkdir(parents=True, exist_ok=True)
-        (cache / part).symlink_to(common)
+        (cache / part).symlink_to(common / part)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
+def cache(tmp_path_factory, common):
     """One for the whole run of tests, so that they share the town and its views."""
     folder = tmp_path_factory.mktemp("cache")
-    keep_in_common(folder, tmp_path_factory, "hashes", "features", "views/percept", "views/tilepercept", "views/scene")
+    share(folder, common, "hashes", "features", "views/percept", "views/tilepercept", "views/scene")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IMAGINE_CACHE", str(folder))
         for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "IMAGINE_LOCK", "IMAGINE_BUILTIN"):
@@ -46,8 +53,8 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture
-def own_cache(tmp_path, tmp_path_factory, monkeypatch):
-    keep_in_common(tmp_path / "cache", tmp_path_factory, "hashes")
+def own_cache(tmp_path, common, monkeypatch):
+    share(tmp_path / "cache", common, "hashes")
     monkeypatch.setenv("IMAGINE_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
@@ -60,14 +67,14 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def town(cache):
+def town(cache, common):
     """The folder that `--data town` uses, with four `val` scenes of cvusa and two of fov."""
     from imagine.town.dataset import VERSION, write_town
 
-    root = cache / "town" / f"v{VERSION}"
-    write_town(root, "val", 4, ["cvusa"])
-    write_town(root, "val", 2, ["fov"])
-    return root
+    with FileLock(common / "val.lock"):
+        write_town(common / "val", "val", 4, ["cvusa"])
+        write_town(common / "val", "val", 2, ["fov"])
+        return shutil.copytree(common / "val", cache / "town" / f"v{VERSION}", dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")

@@ -2,16 +2,19 @@
 
 import base64
 import html
+import itertools
 import json
 import re
 import shutil
 import textwrap
 
+import cv2
 import numpy as np
 import pytest
 
 from imagine.doctor.answering import PATCH_COLOUR
-from imagine.geometry.arrays import mask_box
+from imagine.geometry.arrays import mask_box, turned
+from imagine.geometry.cameras import Panorama, Pinhole, rays
 from imagine.images import load_rgb, save_image
 from imagine.town.dataset import true_depth
 from tests.support import tiny_models
@@ -99,23 +102,23 @@ def test_a_field_that_names_the_hidden_views_folder_is_named_too(benchmark, cli)
     assert "names the other view" in cli("check", benchmark).out
 
 
-def test_an_inverted_depth_model(town, cli, tmp_path, monkeypatch, studio):
-    from imagine.geometry.cameras import Pinhole
-    from imagine.perception.camera_choice import CameraChoice
+def test_an_inverted_depth_model(town, cli, tmp_path, monkeypatch):
     from imagine.perception.depth_models import interpreted
 
+    true_m = np.minimum(true_depth(town, town / "cvusa/data/streetview/3000000.jpg"), 400)
+
     def inverted(folder, device, output):
-        """It claims to give disparity, and gives the built-in network's depth in units of its own."""
+        """It claims to give disparity, and gives the true depth of each view round the panorama in units of its own."""
+        headings_deg = itertools.cycle(range(0, 360, 60))
 
         def estimate(view):
-            if (key := view.tobytes()) not in depths:
-                choice = CameraChoice(Pinhole(*view.shape[1::-1], 320, 320, 320, 290, 2.5))
-                depths[key] = np.minimum(studio._perception.photo(view, choice).depth_m, 400) * 0.03
-            return interpreted(depths[key], output.replace("auto", "disparity"))
+            face = Pinhole(*view.shape[1::-1], 320, 320, 320, 290, 2.5)
+            at = Panorama.cvusa().project(turned(rays(face), next(headings_deg)) + np.float32([0, 0, face.height_m]))
+            seen_m = cv2.remap(true_m, np.float32(at), None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+            return interpreted(seen_m * face.depth_per_distance(rays(face)) * 0.03, output.replace("auto", "disparity"))
 
         return estimate
 
-    depths = {}
     monkeypatch.setattr("imagine.views.studio.load_estimator", inverted)
     monkeypatch.setattr("imagine.doctor.imagining.SCENES", 1)
     flags = ["doctor", "--only", "depth", "--depth", tiny_models.depth_anything(tmp_path / "inverted", "relative")]

@@ -3,6 +3,7 @@
 python -m tests.support.ray_drill FOLDER
 """
 
+import functools
 import json
 import os
 import socket
@@ -23,6 +24,7 @@ def attempts_to_leave():
     return int(values[names.index("OutNoRoutes")])
 
 
+@functools.cache
 def process_at(port):
     return next(c.pid for c in psutil.net_connections("tcp") if c.laddr.port == port and c.raddr and c.pid)
 
